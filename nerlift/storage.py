@@ -15,16 +15,17 @@ def cache_folder() -> Path:
 
 
 @contextmanager
-def atomic(destination: Path) -> Iterator[Path]:
+def atomic(destination: Path, durable: bool = True) -> Iterator[Path]:
     """Yield a free path beside `destination`; the file or folder made there takes its name on success.
 
     A file replaces an older file. A folder never replaces one that has content.
+    What is `durable` also outlasts a power cut.
     """
     destination.parent.mkdir(parents=True, exist_ok=True)
     draft = destination.with_name(f".{destination.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield draft
-        for written in filter(Path.is_file, [draft, *draft.rglob("*")]):
+        for written in filter(Path.is_file, [draft, *draft.rglob("*")] if durable else ()):
             with written.open("rb") as file:
                 os.fsync(file.fileno())
         draft.replace(destination)

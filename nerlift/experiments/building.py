@@ -20,8 +20,8 @@ from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.pivots import read_pairs
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.network import SLOTS, base_class
-from nerlift.tagging.folder import load_model
 from nerlift.tagging.model import Model
+from nerlift.tagging.opening import load_model
 from nerlift.training.modules import AdaptedModule, MultModule, SourceModule
 from nerlift.training.psi_search import AutoPsi
 from nerlift.training.steps import TaggerSteps

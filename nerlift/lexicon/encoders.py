@@ -56,14 +56,19 @@ def encoder_arrays(model: str, dim: int) -> dict[str, np.ndarray]:
     return SubwordTable.arrays(table, tokenizer_json)
 
 
+def plain_tokenizer(content: str | bytes) -> str:
+    """Return a tokenizer's JSON without its padding, truncation and dropout."""
+    spec = json.loads(content) | {"padding": None, "truncation": None}
+    if spec["model"].get("dropout"):
+        spec["model"]["dropout"] = None
+    return json.dumps(spec, ensure_ascii=False, separators=(",", ":"))
+
+
 def _read_tokenizer(path: Path) -> tuple[str, int, int | None]:
-    """Return the tokenizer without its padding, truncation and dropout; its size; and its unknown piece."""
+    """Return the tokenizer, its size and its unknown piece."""
     try:
-        spec = json.loads(path.read_bytes()) | {"padding": None, "truncation": None}
-        model = spec["model"]
-        if model.get("dropout"):
-            model["dropout"] = None
-        tokenizer_json = json.dumps(spec, ensure_ascii=False, separators=(",", ":"))
+        tokenizer_json = plain_tokenizer(path.read_bytes())
+        model = json.loads(tokenizer_json)["model"]
         vocabulary = PieceCutter(tokenizer_json).vocabulary
         unknown = model.get("unk_id", vocabulary.get(model.get("unk_token")))
         return tokenizer_json, max(vocabulary.values()) + 1, unknown

@@ -14,13 +14,13 @@ REMEMBERED_WORDS = 200_000
 class PieceCutter:
     """Cuts each word as it would be cut inside a sentence. `[SEP]` is text like any other.
 
-    A word that is no piece itself is respelled first, since `RUSSIA`, `russia` and `#Russia` would fall
-    into fragments that say nothing of Russia. The character layer still sees the word as it was written.
+    With `respell`, a word that is no piece itself is respelled first, since `RUSSIA`, `russia` and `#Russia`
+    would fall into fragments that say nothing of Russia. The character layer still sees it as written.
 
     It never calls `encode_batch`, whose thread pool does not survive a fork.
     """
 
-    def __init__(self, tokenizer_json: str) -> None:
+    def __init__(self, tokenizer_json: str, respell: bool = True) -> None:
         from tokenizers import Tokenizer
 
         tokenizer: Any = Tokenizer.from_str(tokenizer_json)
@@ -33,7 +33,7 @@ class PieceCutter:
         # Byte-level pieces carry the space before a word; the other kinds mark a word's start themselves.
         alone, twice = (self._encode([text])[0].tolist() for text in ("a", "a a"))
         self._prefix = "" if twice == alone * 2 else " "
-        self._whole = _whole_words(self.vocabulary)
+        self._respell, self._whole = respell, _whole_words(self.vocabulary) if respell else {}
         self._remembered = dict(self._whole)
 
     @property
@@ -57,11 +57,11 @@ class PieceCutter:
 
     def _cut_new(self, words: list[str]) -> list[bytes]:
         whole, prefix = self._whole.get, self._prefix
-        bare = [word.lstrip("#@") or word for word in words]
+        bare = [word.lstrip("#@") or word for word in words] if self._respell else words
         cuts = [whole(word) or whole(word.lower()) or whole(word.title()) or b"" for word in bare]
         places = [place for place, cut in enumerate(cuts) if not cut and bare[place]]
         texts = [
-            prefix + (word.title() if word.isupper() else word) for word in map(bare.__getitem__, places)
+            prefix + (word.title() if self._respell and word.isupper() else word) for word in map(bare.__getitem__, places)
         ]
         try:
             "".join(texts).encode()

@@ -10,7 +10,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from nerlift.corpus.sentence import Sentence
-from nerlift.lexicon.vectors import WordVectors
+from nerlift.lexicon.vectors import WordVectors, subword_vectors
 from nerlift.nn.kernels.plain import send
 from nerlift.nn.text import Text
 from nerlift.nn.words import Lookup, PretrainedWords
@@ -42,7 +42,7 @@ class Base(nn.Module):
     dropout: float
 
     @classmethod
-    def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors, **settings: Any) -> Self:
+    def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors | None, **settings: Any) -> Self:
         """Return an untrained base."""
         raise NotImplementedError
 
@@ -86,8 +86,10 @@ class WordBase(Base):
         return self.words.vectors if isinstance(self.words, PretrainedWords) else None
 
     @staticmethod
-    def new_words(tokens: Sequence[str], vectors: Vectors) -> PretrainedWords | Lookup:
-        return Lookup(repeated(tokens), vectors) if isinstance(vectors, int) else PretrainedWords(vectors)
+    def new_words(tokens: Sequence[str], vectors: Vectors | None) -> PretrainedWords | Lookup:
+        if isinstance(vectors, int):
+            return Lookup(repeated(tokens), vectors)
+        return PretrainedWords(vectors or subword_vectors())
 
     @staticmethod
     def restore_words(

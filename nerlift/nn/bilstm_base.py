@@ -48,7 +48,7 @@ class BiLSTMBase(WordBase):
         self.encoder = BiLSTM(words.width + 2 * char_units, units)
 
     @classmethod
-    def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors, **settings: Any) -> Self:
+    def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors | None, **settings: Any) -> Self:
         tokens = _tokens(train)
         return cls(cls.new_words(tokens, vectors), _alphabet(tokens), **settings)
 

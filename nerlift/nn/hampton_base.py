@@ -48,7 +48,7 @@ class HamptonBase(WordBase):
         self.encoder = CoupledBiLSTM(words.width + len(self.columns) * tag_dim, units)
 
     @classmethod
-    def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors, **settings: Any) -> Self:
+    def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors | None, **settings: Any) -> Self:
         symbols = {name: repeated(values) for name, values in _symbols(Text.of(train)).items()}
         words = [_plain(token) for sentence in train for token in sentence.tokens]
         return cls(cls.new_words(words, vectors), symbols, **settings)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
+from importlib.metadata import version
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -21,16 +23,17 @@ from nerlift.nn.crf import Head, Prediction
 from nerlift.nn.gazetteer_features import GazetteerFeatures
 from nerlift.nn.hampton_base import HamptonBase
 from nerlift.nn.layers import is_frozen
-from nerlift.nn.memory import StateMemory
+from nerlift.nn.memory import DiskMemory, StateMemory, fingerprint
 from nerlift.nn.rows import gather, over_rows
 from nerlift.nn.text import Text
+from nerlift.nn.transformer_base import TransformerBase
 
 SLOTS = ("sentence_adapter", "output_adapter")
 OPTIONAL_LAYERS = ("gazetteer", *SLOTS)
 
 
 def base_class(kind: str) -> type[Base]:
-    bases = {base.kind: base for base in (BiLSTMBase, HamptonBase)}
+    bases = {base.kind: base for base in (BiLSTMBase, HamptonBase, TransformerBase)}
     if kind not in bases:
         raise NerliftError(f"There is no base of the kind {kind!r}. Choose from {', '.join(bases)}.")
     return bases[kind]
@@ -40,7 +43,7 @@ class Network(nn.Module):
     def __init__(
         self,
         base: Base,
-        labels: Iterable[str],
+        labels: Iterable[str] | Head,
         sentence_adapter: AdapterChoice = None,
         output_adapter: AdapterChoice = None,
         gazetteer: Gazetteer | GazetteerFeatures | None = None,
@@ -57,7 +60,7 @@ class Network(nn.Module):
             )
         self.output_adapter = make_adapter(output_adapter, base.width)
         self.width = output_width(self.output_adapter, base.width)
-        self.head = self.new_head(labels)
+        self.head = labels if isinstance(labels, Head) else self.new_head(labels)
         self.memory: StateMemory | None = None
 
     def new_head(self, labels: Iterable[str]) -> Head:
@@ -74,6 +77,7 @@ class Network(nn.Module):
         return {
             "labels": list(self.labels),
             **adapters,
+            "lenient": self.head.lenient,
             "kind": self.base.kind,
             "base": self.base.describe(),
             "gazetteer": [[name, "\n".join(entries)] for name, entries in lists.items()],
@@ -95,12 +99,25 @@ class Network(nn.Module):
                 adapters[slot] = deepcopy(own[slot])
         base = base_class(description["kind"]).restore(description["base"], vectors)
         lists = {name: entries.split("\n") for name, entries in description["gazetteer"]}
-        return cls(base, description["labels"], gazetteer=Gazetteer(lists) if lists else None, **adapters)
+        network = cls(base, description["labels"], gazetteer=Gazetteer(lists) if lists else None, **adapters)
+        network.head.lenient = description["lenient"]
+        return network
 
     @property
     def has_fixed_base(self) -> bool:
         """Whether training leaves the base's states for a sentence as they are."""
         return all(map(is_frozen, filter(None, (self.base, self.gazetteer, self.sentence_adapter))))
+
+    def new_memory(self, precision: str) -> StateMemory | None:
+        """Return a place for the states that training leaves as they are, if there are any."""
+        base, fronts = self.base, [*filter(None, (self.gazetteer, self.sentence_adapter))]
+        if not (isinstance(base, TransformerBase) and base.frozen_depth and not fronts):
+            return StateMemory() if self.has_fixed_base else None
+        frozen = [*base.layers().values()][: 1 + base.frozen_depth]
+        device = base.words.table.device
+        # A device and a precision round in their own ways, and a run must not depend on what ran before it.
+        about = base.tokenizer, base.heads, base.words.norm.eps, device.type, precision, version("nerlift")
+        return DiskMemory(fingerprint(about, chain.from_iterable(frozen)), base.width, device)
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -134,23 +151,31 @@ class Network(nn.Module):
 
     def forward(self, text: Text) -> tuple[Float[Tensor, "token width"], Tensor]:
         """Return what a head reads, and the sentences' lengths."""
-        if self.memory is None:
-            inputs = self.read(text)
-            states, lengths = self.encode(inputs), inputs["lengths"]
-        else:
-            states = self.memory.recall(text, lambda new: self.encode(self.read(new)))
-            lengths = torch.from_numpy(text.lengths())
-        return self.adapt_output(states, lengths), lengths
+        lengths = torch.from_numpy(text.lengths())
+        return self.adapt_output(self._states(text), lengths), lengths
+
+    def _states(self, text: Text) -> Tensor:
+        base, memory = self.base, self.memory
+        if memory is None:
+            return self.encode(self.read(text))
+        if not (isinstance(memory, DiskMemory) and isinstance(base, TransformerBase)):
+            return memory.recall(text, lambda new: self.encode(self.read(new)).split(new.lengths().tolist()))
+
+        def lower(new: Text) -> Sequence[Tensor]:
+            inputs = self.read(new)
+            return base.lower(inputs, base.frozen_depth).split(inputs["piece_lengths"].tolist())
+
+        return base.upper(memory.recall(text, lower), self.read(text), base.frozen_depth)
 
     def loss(self, sentences: Sequence[Sentence], head: Head | None = None) -> Float[Tensor, ""]:
         """Return the negative log-likelihood of the sentences' spans, summed."""
         head = head or self.head
         states, lengths = self(Text.of(sentences))
-        return head.crf(head(states), lengths, [sentence.spans for sentence in sentences])
+        return head.crf(head(states, lengths), lengths, [sentence.spans for sentence in sentences])
 
     def predict(self, text: Text) -> list[Prediction]:
         if not any(map(len, text.tokens)):
             return [Prediction([], [], 1.0) for _ in text.tokens]
         with torch.no_grad():
             states, lengths = self(text)
-            return self.head.crf.decode(self.head(states), lengths, self.head.calibration.tolist())
+            return self.head.crf.decode(self.head(states, lengths), lengths, self.head.calibration.tolist())

@@ -15,8 +15,8 @@ class TagSet:
 
     def __init__(self, labels: Iterable[str]) -> None:
         self.labels = tuple(labels)
-        if not self.labels or len(set(self.labels)) < len(self.labels):
-            raise NerliftError(f"A tagger needs one or more distinct entity types, not {self.labels}.")
+        if len(set(self.labels)) < len(self.labels):
+            raise NerliftError(f"A tagger needs distinct entity types, not {self.labels}.")
         count = len(self.labels)
         self.names = ("O", *(f"{part}-{label}" for part in "SBEI" for label in self.labels))
         self._first_tag = {label: 1 + number for number, label in enumerate(self.labels)}

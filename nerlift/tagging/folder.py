@@ -7,16 +7,17 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from xxhash import xxh3_128_hexdigest
+from xxhash import xxh3_128
 
 from nerlift.errors import NerliftError
+from nerlift.lexicon.hub import CONFIG, model_folder
 from nerlift.lexicon.vectors import load_vectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import atomic
 from nerlift.tagging.card import model_card
 from nerlift.tagging.model import FORMAT, Model
 
-CONFIG, WEIGHTS, CARD = "config.json", "weights.safetensors", "README.md"
+WEIGHTS, CARD = "weights.safetensors", "README.md"
 
 
 def check_format(description: Mapping[str, Any], path: Path) -> None:
@@ -53,8 +54,8 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
             vectors.save(draft)
 
 
-def load_model(folder: str | PathLike[str], **own: AdapterChoice) -> Model:
-    folder = find_model(folder)
+def read_model(folder: str | PathLike[str], **own: AdapterChoice) -> Model:
+    folder = model_folder(folder)
     try:
         description = json.loads(_read(folder / CONFIG))
         check_format(description, folder)
@@ -79,16 +80,6 @@ def load_model(folder: str | PathLike[str], **own: AdapterChoice) -> Model:
     return model
 
 
-def find_model(location: str | PathLike[str]) -> Path:
-    """Return the model folder at `location`, which may also be the folder of the run that made it."""
-    folder = Path(location).expanduser()
-    for candidate in (folder, folder / "model"):
-        if (candidate / CONFIG).exists():
-            return candidate
-    problem = f"{folder} has no {CONFIG}" if folder.is_dir() else f"There is no folder {folder}"
-    raise NerliftError(f"{problem}. Give a model's folder, such as OUT/model of `nerlift train`.")
-
-
 def _read(path: Path) -> bytes:
     if path.is_symlink() or not path.is_file():
         raise ValueError(f"{path.name} is missing or is not a regular file")
@@ -96,4 +87,6 @@ def _read(path: Path) -> bytes:
 
 
 def _checksum(description: Mapping[str, Any], weights: bytes) -> str:
-    return xxh3_128_hexdigest(json.dumps(description, sort_keys=True).encode() + weights)
+    digest = xxh3_128(json.dumps(description, sort_keys=True).encode())
+    digest.update(weights)
+    return digest.hexdigest()

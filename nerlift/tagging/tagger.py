@@ -18,9 +18,9 @@ from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.crf import Prediction
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
-from nerlift.tagging.folder import load_model
 from nerlift.tagging.keeping import merge_parts
 from nerlift.tagging.model import Model
+from nerlift.tagging.opening import load_model
 
 BATCH_TOKENS = 60_000
 # torch's operators hold a matrix of transitions for each sentence, which is large with many types.
@@ -34,11 +34,13 @@ def load(
     sentence_adapter: AdapterChoice = None,
     output_adapter: AdapterChoice = None,
 ) -> "Tagger":
-    """Open a model folder, on the CPU unless `device` says otherwise.
+    """Open a model folder or a hub id, on the CPU unless `device` says otherwise.
 
     A model with an adapter of your own needs its class, or an instance, under the name of its slot.
     """
     model = load_model(path, sentence_adapter=sentence_adapter, output_adapter=output_adapter)
+    if not model.labels:
+        raise NerliftError(f"{path} is an encoder, not a tagger. Give it to `nerlift adapt` as source.model.")
     if device is not None:
         try:
             model.networks().to(device)

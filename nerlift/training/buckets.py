@@ -84,7 +84,8 @@ class BucketLoss(nn.Module):
 
     def forward(self, inputs: Inputs) -> Float[Tensor, ""]:
         network, lengths, tags = self.network, inputs["lengths"], inputs["tags"]
-        emissions, crf = network.head(network.adapt_output(network.encode(inputs), lengths)), network.head.crf
+        states, crf = network.adapt_output(network.encode(inputs), lengths), network.head.crf
+        emissions = network.head(states, lengths)
         only_o = _RULED_OUT * torch.arange(len(crf.tags), device=tags.device).clamp(max=1)
         emissions = torch.where(tags[:, None] == _SPARE_TAG, only_o, emissions)
         return kernels.crf_loss(emissions, crf.transitions, crf.allowed, tags.clamp(min=0), lengths)

@@ -24,7 +24,7 @@ def start_head(network: Network, source: Network, train: Sequence[Sentence]) -> 
     for batch in batches:
         states, lengths = source(Text.of(batch))
         gold = new.crf.tags.encode([sentence.spans for sentence in batch], lengths.tolist())
-        scores = old(states)
+        scores = old(states, lengths)
         found = [prediction.spans for prediction in old.crf.decode(scores, lengths)]
         said = one_hot(torch.from_numpy(old.crf.tags.encode(found, lengths.tolist())), len(old.crf.tags))
         together.index_add_(0, torch.from_numpy(gold), said.float())

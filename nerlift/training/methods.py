@@ -13,15 +13,16 @@ from nerlift.corpus.checking import fingerprints
 from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
-from nerlift.lexicon.vectors import WordVectors, subword_vectors
+from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.base import Vectors
 from nerlift.nn.network import Network, base_class
-from nerlift.tagging.folder import load_model
 from nerlift.tagging.keeping import keep_types
 from nerlift.tagging.model import History, Model, word_counts
+from nerlift.tagging.opening import load_model
 from nerlift.training.head_start import start_head
 from nerlift.training.mentions import collect_mentions
+from nerlift.training.presets import ByBase, preset
 from nerlift.training.psi import Psi, psi_by_layer
 from nerlift.training.psi_search import AutoPsi
 from nerlift.training.steps import TaggerSteps, step_random
@@ -91,7 +92,6 @@ class SourceSteps(_FromCorpus):
             options: Those of the constructor.
         """
         labels, known_text = labels_of(train), [*train, *options.get("source_train", ())]
-        vectors = subword_vectors() if vectors is None else vectors
         encoder = base_class(base).for_corpus(known_text, vectors, **(base_settings or {}))
         network = Network(encoder, labels, sentence_adapter, output_adapter, gazetteer)
         return cls._for(network, History(), train, **options)
@@ -106,9 +106,12 @@ class AdaptedSteps(_FromCorpus):
         source: Source,
         train: Sequence[Sentence],
         *,
-        psi: Psi | Literal["auto"] | AutoPsi = 0.6,
+        psi: Psi | Literal["auto"] | AutoPsi | ByBase[float] = ByBase(0.6, 0.1),
+        lr: float | ByBase[float] = ByBase(4e-3, 1e-3),
+        tuned_layers: int | str = 6,
+        depth_decay: float = 0.9,
         keep_labels: bool = False,
-        sentence_adapter: AdapterChoice = "residual_bilstm",
+        sentence_adapter: AdapterChoice | ByBase[str | None] = ByBase("residual_bilstm", None),
         output_adapter: AdapterChoice = "residual_bilstm",
         head_start: bool = True,
         averaging: float = 0.99,
@@ -131,8 +134,12 @@ class AdaptedSteps(_FromCorpus):
             reset: Base layers that start from random weights, for ablations.
             options: Those of the constructor.
         """
-        adapters = {"sentence_adapter": sentence_adapter, "output_adapter": output_adapter}
-        whole = _open(source, **adapters)
+        adapters: dict[str, Any] = {"sentence_adapter": sentence_adapter, "output_adapter": output_adapter}
+        whole = _open(source, **{slot: own for slot, own in adapters.items() if not isinstance(own, ByBase)})
+        adapters = {slot: preset(choice, whole.network.base) for slot, choice in adapters.items()}
+        if keep_labels and not whole.labels:
+            raise NerliftError("The source is a bare encoder, with no types to keep. Leave out keep_labels.")
+        options.update(lr=lr, tuned_layers=tuned_layers, depth_decay=depth_decay)
         options.update(averaging=averaging, mention_replacement=mention_replacement, recasing=recasing)
 
         def make(train: Sequence[Sentence], psi: Psi) -> Any:
@@ -148,16 +155,15 @@ class AdaptedSteps(_FromCorpus):
                 if factor:
                     base.extend(layer, train)
             network, inherited = adapted_network(model.network, labels, adapters, gazetteer)
-            if head_start:
+            if head_start and model.labels:
                 start_head(network, model.network, train)
             keep = whole if keep_labels else None
             return cls._for(network, whole.history, train, keep, inherited=inherited, psi=psi, **options)
 
-        if psi == "auto":
-            psi = AutoPsi()
-        if isinstance(psi, AutoPsi):
-            psi = psi.choose(lambda part, tried: deepcopy(make(part, tried)), train)
-        return make(train, psi)
+        chosen = AutoPsi() if psi == "auto" else preset(psi, whole.network.base)
+        if isinstance(chosen, AutoPsi):
+            chosen = chosen.choose(lambda part, tried: deepcopy(make(part, tried)), train)
+        return make(train, chosen)
 
 
 class MultSteps(SourceSteps, AdaptedSteps):
@@ -198,6 +204,9 @@ class MultSteps(SourceSteps, AdaptedSteps):
         options = {
             **off,
             "psi": 1.0,
+            "lr": ByBase(4e-3, 5e-5),
+            "tuned_layers": "all",
+            "depth_decay": 1.0,
             "head_start": False,
             "averaging": 0.0,
             "mention_replacement": 0.0,

@@ -35,7 +35,8 @@ class Optimising(ModuleHooks):
         return {**self.network.base.layers(), **inherited}
 
     def _psi(self) -> dict[str, float]:
-        factors = psi_by_layer(self.hparams["psi"], self.network.base.layers())
+        depth = self.hparams["tuned_layers"], self.hparams["depth_decay"]
+        factors = psi_by_layer(self.hparams["psi"], self.network.base.layers(), *depth)
         return {**factors, **dict.fromkeys(self.hparams["inherited"], [*factors.values()][-1])}
 
     def parameter_groups(self) -> list[dict[str, Any]]:
@@ -51,11 +52,14 @@ class Optimising(ModuleHooks):
 
     def configure_optimizers(self) -> Any:
         optimiser = self.make_optimiser(self.parameter_groups())
-        steps = self.trainer.estimated_stepping_batches if self.hparams["decay"] else 0
+        decay, warmup = self.hparams["decay"], self.hparams["warmup"]
+        steps = self.trainer.estimated_stepping_batches if decay or warmup else 0
         if not 0 < steps < float("inf"):
             return optimiser
-        decay = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: max(0, 1 - step / steps))
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": decay, "interval": "step"}}
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: min((step + 1) / max(warmup * steps, 1), max(0, 1 - decay * step / steps))
+        )
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_train_start(self) -> None:
         frozen = [name for name, layer in self.base_layers().items() if layer and not self._psi()[name]]

@@ -12,9 +12,20 @@ Psi: TypeAlias = float | Mapping[str, float]
 Layers: TypeAlias = Mapping[str, nn.Module | Iterable[nn.Parameter]]
 
 
-def psi_by_layer(psi: Psi, layers: Iterable[str]) -> dict[str, float]:
-    """Return each layer's factor. `encoder` also covers `encoder.3`, and a layer not named gets 1."""
+def psi_by_layer(
+    psi: Psi, layers: Iterable[str], tuned_layers: int | str = "all", depth_decay: float = 1.0
+) -> dict[str, float]:
+    """Return each layer's factor. `encoder` also covers `encoder.3`, and a layer not named gets 1.
+
+    In a transformer's stack, one number is the top layer's. It shrinks by `depth_decay` with each layer down,
+    and is 0 below the `tuned_layers`. There, a layer that a mapping does not name is frozen.
+    """
     layers = list(layers)
+    is_stack = "encoder.0" in layers
+    if tuned_layers != "all" and not (isinstance(tuned_layers, int) and tuned_layers >= 0):
+        raise NerliftError(f"tuned_layers is {tuned_layers!r}. Give a whole number, or all.")
+    if not 0 < depth_decay <= 1:
+        raise NerliftError(f"depth_decay is {depth_decay}. Give a number above 0, up to 1.")
     factors = dict(psi) if isinstance(psi, Mapping) else dict.fromkeys(layers, psi)
     known = dict.fromkeys(name for layer in layers for name in (layer.partition(".")[0], layer))
     for name, factor in factors.items():
@@ -27,7 +38,12 @@ def psi_by_layer(psi: Psi, layers: Iterable[str]) -> dict[str, float]:
             or not isfinite(factor)
         ):
             raise NerliftError(f"psi is {factor!r}. Give a number from 0 (frozen) to 1 (the full rate).")
-    return {layer: float(factors.get(layer, factors.get(layer.partition(".")[0], 1))) for layer in layers}
+    if is_stack and not isinstance(psi, Mapping):
+        tuned = len(layers) if tuned_layers == "all" else int(tuned_layers)
+        depths = {layer: len(layers) - number for number, layer in enumerate(layers, 1)}
+        return {layer: psi * depth_decay**depth * (depth < tuned) for layer, depth in depths.items()}
+    unnamed = 0 if is_stack else 1
+    return {n: float(factors.get(n, factors.get(n.partition(".")[0], unnamed))) for n in layers}
 
 
 def psi_groups(base: Layers, new: Layers, lr: float, psi: Psi) -> list[dict[str, Any]]:

@@ -19,13 +19,12 @@ from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
 from nerlift.tagging.tagger import predict, tag
 from nerlift.training.capture import CapturedLoss, can_capture
-from nerlift.training.checkpoints import (
-    Checkpointing,
-)
+from nerlift.training.checkpoints import Checkpointing
 from nerlift.training.data import Batch
 from nerlift.training.mentions import Mentions, recase, replace_mentions
 from nerlift.training.metric import SpanF1
 from nerlift.training.optimising import OPTIMISERS, Optimising
+from nerlift.training.presets import ByBase, preset
 from nerlift.training.psi import Psi, psi_by_layer, psi_groups
 
 
@@ -36,8 +35,11 @@ class TaggerSteps(Optimising, Checkpointing):
         lr: The full learning rate, which psi scales.
         optimiser: `adam` or `rmsprop`.
         decay: Whether the rates fall in a line to zero over the Trainer's steps.
+        warmup: The share of the steps over which they first rise from zero.
         clip: The largest norm of the gradient, unless the Trainer sets its own. 0 is no clipping.
         psi: The base layers' share of `lr`: one number, or one for each layer's name.
+        tuned_layers: How many of a transformer's top layers learn, or `all`, if psi is one number.
+        depth_decay: Each of those layers' share of the rate of the one above it.
         averaging: The decay of a running average of the weights, which is then what is scored and saved.
         mention_replacement: The share of sentences whose entities are swapped for others from `mentions`.
         recasing: The share of sentences whose case is changed.
@@ -48,11 +50,14 @@ class TaggerSteps(Optimising, Checkpointing):
         self,
         model: Model,
         *,
-        lr: float = 4e-3,
+        lr: float | ByBase[float] = ByBase(4e-3, 5e-5),
         optimiser: str = "adam",
         decay: bool = True,
+        warmup: float | ByBase[float] = ByBase(0.0, 0.1),
         clip: float = 5.0,
         psi: Psi = 1.0,
+        tuned_layers: int | str = "all",
+        depth_decay: float = 1.0,
         averaging: float = 0.0,
         mention_replacement: float = 0.0,
         recasing: float = 0.0,
@@ -60,23 +65,27 @@ class TaggerSteps(Optimising, Checkpointing):
         mentions: Mentions | None = None,
     ) -> None:
         super().__init__()
+        lr, warmup = preset(lr, model.network.base), preset(warmup, model.network.base)
         if optimiser not in OPTIMISERS:
             raise NerliftError(f"There is no optimiser {optimiser!r}. Choose from {', '.join(OPTIMISERS)}.")
         for name, share in (("mention_replacement", mention_replacement), ("recasing", recasing)):
             if not 0 <= share <= 1:
                 raise NerliftError(f"{name} is {share}. It is a share of the sentences, from 0 to 1.")
-        if not (lr > 0 and clip >= 0 and 0 <= averaging < 1):
+        if not (lr > 0 and clip >= 0 and 0 <= averaging < 1 and 0 <= warmup < 1):
             raise NerliftError(
-                f"One of {lr=}, {clip=} and {averaging=} is out of range. "
-                "lr is above 0, clip is 0 or more, and averaging is from 0 to below 1."
+                f"One of {lr=}, {clip=}, {warmup=} and {averaging=} is out of range. "
+                "lr is above 0, clip is 0 or more, and the others are from 0 to below 1."
             )
-        psi_by_layer(psi, model.network.base.layers())
+        psi_by_layer(psi, model.network.base.layers(), tuned_layers, depth_decay)
         self.hparams.update(
             lr=float(lr),
             optimiser=optimiser,
             decay=decay,
+            warmup=float(warmup),
             clip=float(clip),
             psi={name: float(psi[name]) for name in psi} if isinstance(psi, Mapping) else float(psi),
+            tuned_layers=tuned_layers,
+            depth_decay=float(depth_decay),
             averaging=float(averaging),
             mention_replacement=float(mention_replacement),
             recasing=float(recasing),
@@ -85,7 +94,8 @@ class TaggerSteps(Optimising, Checkpointing):
         self.network, self.history, self.mentions = model.network.train(), model.history, mentions or {}
         # Freezing cannot wait for the optimiser, since DDP takes stock of the parameters first.
         psi_groups(self.base_layers(), {}, lr, self._psi())
-        self.average = deepcopy(self.network).requires_grad_(False) if averaging else None
+        frozen = {id(weight): weight for weight in self.network.parameters() if not weight.requires_grad}
+        self.average = deepcopy(self.network, frozen).requires_grad_(False) if averaging else None
         self._kept = model.kept
         self.kept_networks = nn.ModuleList(part.network for part in model.kept).requires_grad_(False).train()
         self._judged: list[tuple[float, bool]] = []
@@ -211,7 +221,7 @@ class TaggerSteps(Optimising, Checkpointing):
     def on_fit_start(self) -> None:
         if self.global_rank:  # Processes that were seeded alike would all draw the same.
             torch.manual_seed(step_random().getrandbits(31) + self.global_rank)
-        self._remember_states(StateMemory() if self.network.has_fixed_base else None)
+        self._remember_states(self.network.new_memory(self.trainer.precision))
 
     def on_train_start(self) -> None:
         super().on_train_start()

@@ -8,7 +8,8 @@ import torch
 
 import nerlift
 from nerlift import NerliftError
-from nerlift.tagging.folder import load_model, save_model
+from nerlift.tagging.folder import save_model
+from nerlift.tagging.opening import load_model
 
 TEXTS = ["Maria flew from Zanzibar to London .", "The German chancellor visited Paris and New York"]
 

@@ -8,7 +8,7 @@ from pytorch_lightning.callbacks import LambdaCallback
 import nerlift
 from nerlift import AdaptedModule, MultModule, NerDataModule, NerliftError, SourceModule, psi_groups
 from nerlift.nn.text import Text
-from nerlift.tagging.folder import load_model
+from nerlift.tagging.opening import load_model
 
 PLAIN = {
     "sentence_adapter": None,

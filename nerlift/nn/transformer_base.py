@@ -1,0 +1,103 @@
+"""A pretrained transformer as the base. A token's state is that of its first piece."""
+
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
+from typing import Any, Self
+
+import numpy as np
+from jaxtyping import Float
+from torch import Tensor, nn
+
+from nerlift.corpus.sentence import Sentence
+from nerlift.lexicon.vectors import WordVectors
+from nerlift.nn import kernels
+from nerlift.nn.base import Base, Front, Inputs, Vectors
+from nerlift.nn.piece_windows import PieceWindows
+from nerlift.nn.text import Text
+from nerlift.nn.transformer import EncoderLayer, PieceVectors, through_layers
+
+DEFAULT_ENCODER = "FacebookAI/roberta-base"
+
+
+class TransformerBase(Base):
+    """`encoder` names the model that it came from, and `limit` is the most pieces in one window."""
+
+    kind = "transformer"
+
+    def __init__(
+        self,
+        encoder: str,
+        tokenizer: str,
+        marks: list[int],
+        pieces: int,
+        limit: int,
+        depth: int,
+        heads: int,
+        width: int,
+        inner_width: int,
+        epsilon: float,
+        dropout: float = 0.1,
+    ) -> None:
+        super().__init__()
+        self.name, self.tokenizer, self.heads, self.dropout = encoder, tokenizer, heads, dropout
+        self.input_width = self.width = width
+        self._sizes = {"pieces": pieces, "limit": limit, "depth": depth, "heads": heads, "width": width}
+        self._sizes |= {"inner_width": inner_width, "epsilon": epsilon}  # type: ignore[dict-item]
+        self.windows = PieceWindows(tokenizer, marks, limit)
+        self.words = PieceVectors(pieces, limit, width, epsilon)
+        self.encoder = nn.ModuleList(EncoderLayer(width, inner_width, epsilon) for _ in range(depth))
+
+    @classmethod
+    def for_corpus(  # type: ignore[override]
+        cls,
+        train: Sequence[Sentence],
+        vectors: Vectors | None,
+        encoder: str = DEFAULT_ENCODER,
+        dropout: float = 0.1,
+    ) -> "TransformerBase":
+        from nerlift.nn.pretrained import open_pretrained
+
+        base, _ = open_pretrained(encoder)
+        base.dropout = dropout
+        return base
+
+    @classmethod
+    def restore(cls, description: Mapping[str, Any], vectors: WordVectors | None) -> Self:
+        return cls(**description)
+
+    def describe(self) -> dict[str, Any]:
+        named = {"encoder": self.name, "dropout": self.dropout, "marks": self.windows.marks}
+        return {**named, **self._sizes, "tokenizer": self.tokenizer}
+
+    def layers(self) -> dict[str, list[nn.Parameter]]:
+        stack = {f"encoder.{number}": [*layer.parameters()] for number, layer in enumerate(self.encoder)}
+        return {"words": [*self.words.parameters()], **stack}
+
+    def read(self, text: Text) -> dict[str, np.ndarray]:
+        return self.windows.read(text)
+
+    @property
+    def frozen_depth(self) -> int:
+        """How many of the lowest layers give the same states at every step of training."""
+        if self.words.table.requires_grad:
+            return 0
+        return sum(1 for _ in takewhile(lambda layer: not layer.learns, self.encoder))
+
+    def lower(self, inputs: Inputs, depth: int, front: Front | None = None) -> Float[Tensor, "piece width"]:
+        rows = self.words(inputs["pieces"], inputs["places"])
+        if front is not None:
+            words = rows.index_select(0, inputs["firsts"])
+            changes = nn.functional.pad(front(words, inputs["lengths"], None) - words, (0, 0, 0, 1))
+            rows = rows + changes.index_select(0, inputs["owners"])
+        rows = kernels.dropout(rows, self.dropout * (self.training and self.words.table.requires_grad))
+        return self._through(slice(depth), rows, inputs)
+
+    def upper(self, rows: Tensor, inputs: Inputs, depth: int) -> Float[Tensor, "token width"]:
+        return self._through(slice(depth, None), rows, inputs).index_select(0, inputs["firsts"])
+
+    def _through(self, part: slice, rows: Tensor, inputs: Inputs) -> Tensor:
+        layers: list[Any] = [*self.encoder][part]
+        return through_layers(layers, rows, inputs["window_lengths"], self.heads, self.dropout)
+
+    def forward(self, inputs: Inputs, front: Front | None = None) -> Tensor:
+        return self.upper(self.lower(inputs, 0, front), inputs, 0)

@@ -1,0 +1,19 @@
+"""A model from wherever users keep one: a folder or the hub, in nerlift's format or transformers'."""
+
+from os import PathLike
+
+from nerlift.lexicon.hub import is_hub_id, model_config, model_folder
+from nerlift.nn.adapters import AdapterChoice
+from nerlift.nn.network import Network
+from nerlift.nn.pretrained import open_pretrained
+from nerlift.tagging.folder import read_model
+from nerlift.tagging.model import History, Model
+
+
+def load_model(location: str | PathLike[str], **own: AdapterChoice) -> Model:
+    """`own` supplies users' adapters, by slot. A bare encoder gives a model with no types."""
+    is_remote = is_hub_id(location)
+    if "model_type" not in model_config(location):
+        return read_model(location, **own)
+    base, head = open_pretrained(str(location if is_remote else model_folder(location).absolute()))
+    return Model(Network(base, head).eval(), History())
