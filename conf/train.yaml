@@ -1,5 +1,6 @@
 defaults:
   - settings
+  - by_base
   - data: files
   - embeddings: auto
   - gazetteer: none

@@ -1,9 +1,13 @@
 # The default: the adapted model starts as the source model, and moves away from it.
 name: lift
 from_source: true
-psi: 0.6
+psi: ${by_base:0.6,0.1}
+tuned_layers: 6
+depth_decay: 0.9
+transformer_lr: 0.001
 word_adapter: {enabled: true}
-sentence_adapter: {kind: residual_bilstm}
+sentence_adapter:
+  kind: ${by_base:residual_bilstm,null}
 output_adapter: {kind: residual_bilstm}
 head_start: true
 averaging: 0.99

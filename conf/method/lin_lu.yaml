@@ -1,7 +1,8 @@
 # Lin & Lu (2018), as the paper has it.
 name: lin_lu
 from_source: true
-psi: 0.6
+psi: ${by_base:0.6,0.05}
+transformer_lr: 0.001
 word_adapter: {enabled: true, orthogonal: false, confidence: true}
 sentence_adapter: {kind: bilstm, scale: 1.0}
 output_adapter: {kind: bilstm, scale: 0.5}

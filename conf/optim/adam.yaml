@@ -1,2 +1,2 @@
 name: adam
-lr: 0.004
+lr: ${by_base:0.004,${method.transformer_lr}}

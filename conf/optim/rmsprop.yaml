@@ -1,3 +1,3 @@
 name: rmsprop
-lr: 0.005
+lr: ${by_base:0.005,${method.transformer_lr}}
 decay: false

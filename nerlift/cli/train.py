@@ -40,6 +40,8 @@ def _show_run(finished: "Finished") -> None:
         tables: list[Any] = [score_table(scores[part], part.capitalize()) for part in scores]
         if "source" in finished.metrics:
             tables += _before_and_after(finished.metrics, [*scores][-1])
+        if "teacher" in finished.metrics:
+            tables += _teacher_and_student(finished.metrics, [*scores])
         show(*tables, f"The model is in {finished.folder / 'model'}")
 
 
@@ -63,6 +65,25 @@ def _before_and_after(metrics: dict[str, Any], part: str) -> list[Any]:
             f"The source's types {', '.join(source['dropped'])} are gone. "
             "To keep them beside yours, adapt with method.keep_labels=true."
         )
+    return shown
+
+
+def _teacher_and_student(metrics: dict[str, Any], parts: list[str]) -> list[Any]:
+    from nerlift.cli.tables import table
+
+    rows = [
+        [
+            name,
+            *(f"{100 * scores[part]['f1']:.2f}" for part in parts),
+            f"{metrics[name]['tokens_per_second']:,}",
+            f"{metrics[name]['megabytes']:,} MB",
+        ]
+        for name, scores in (("teacher", metrics["teacher"]), ("student", metrics))
+    ]
+    headings = ["Model", *(f"{part.capitalize()} F1" for part in parts), "Tokens a second", "Size"]
+    shown: list[Any] = [table("Teacher and student", headings, rows)]
+    if (seen := metrics["teacher"]["share_of_dev_trained_on"]) > 0.05:
+        shown.append(f"The teacher was trained on {seen:.0%} of dev, so its dev F1 flatters it.")
     return shown
 
 

@@ -61,9 +61,13 @@ def windows(tokens: Sequence[str], text: str, offsets: Offsets) -> list[Window]:
         return [Window(0, len(tokens), 0, len(tokens))]
     return [
         Window(max(first, start - _CONTEXT), min(last, end + _CONTEXT), start, end)
-        for first, last in pairwise([*_sentence_starts(tokens, text, offsets), len(tokens)])
+        for first, last in sentence_ranges(tokens, text, offsets)
         for start, end in _even_parts(first, last)
     ]
+
+
+def sentence_ranges(tokens: Sequence[str], text: str, offsets: Offsets) -> Iterator[tuple[int, int]]:
+    return pairwise([*_sentence_starts(tokens, text, offsets), len(tokens)])
 
 
 def merge_windows(

@@ -20,6 +20,7 @@ from nerlift.errors import NerliftError
 from nerlift.experiments.jobs import Finished, run_job
 from nerlift.experiments.overrides import for_hydra
 from nerlift.experiments.plans import shipped_names
+from nerlift.experiments.presets import register_presets
 from nerlift.experiments.settings import Settings
 from nerlift.experiments.signals import exit_on
 from nerlift.experiments.sweeps import Outcome, run_in_sweep, take_outcomes
@@ -32,6 +33,7 @@ _ENDS_OF_A_SEARCH = ("No trials are completed", "`Study.stop` is supposed")
 
 def register_settings() -> None:
     ConfigStore.instance().store("settings", Settings)
+    register_presets()
 
 
 def main(

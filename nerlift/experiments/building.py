@@ -2,10 +2,8 @@
 
 import logging
 from collections.abc import Mapping
-from inspect import signature
 from typing import Any
 
-import torch
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
@@ -13,18 +11,22 @@ from nerlift.corpus.reading import training_sentences
 from nerlift.errors import NerliftError
 from nerlift.experiments.corpora import locate
 from nerlift.experiments.inputs import Corpora, open_vectors, read
-from nerlift.experiments.settings import RANKS, Settings
+from nerlift.experiments.processes import uses_gpu
+from nerlift.experiments.settings import RANKS, Embeddings, Settings
 from nerlift.experiments.validation import check_arguments
 from nerlift.lexicon.counts import read_counts
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.pivots import read_pairs
+from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.network import SLOTS, base_class
 from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
+from nerlift.tagging.tagger import Tagger
 from nerlift.training.modules import AdaptedModule, MultModule, SourceModule
 from nerlift.training.psi_search import AutoPsi
 from nerlift.training.steps import TaggerSteps
+from nerlift.training.teaching import teacher_vectors
 from nerlift.training.transfer import WordAdapter
 
 log = logging.getLogger(__name__)
@@ -35,8 +37,10 @@ def adapter_choices(settings: Settings) -> dict[str, AdapterChoice]:
 
 
 def _adapter_choice(value: Any, slot: str) -> AdapterChoice:
-    if not isinstance(value, Mapping) or "_target_" not in value:
+    if not isinstance(value, Mapping):
         return None if value in ("none", False) else value
+    if "_target_" not in value:
+        return None if value == {"kind": None} else value
     try:
         return instantiate({key: value[key] for key in value if key != "kind"}, _partial_=True)
     except InstantiationException:
@@ -57,28 +61,35 @@ def open_source(settings: Settings) -> Model | None:
 
 
 def build_module(
-    settings: Settings, source: Model | None, corpora: Corpora, gazetteer: Gazetteer | None = None
+    settings: Settings,
+    source: Model | None,
+    corpora: Corpora,
+    gazetteer: Gazetteer | None = None,
+    teacher: Tagger | None = None,
 ) -> TaggerSteps:
     method, optim, train = settings.method, settings.optim, corpora.train
     options: dict[str, Any] = {
         **adapter_choices(settings),
         "gazetteer": gazetteer,
         "psi": _auto_psi(settings, corpora) if method.psi == "auto" else method.psi,
+        "tuned_layers": method.tuned_layers,
+        "depth_decay": method.depth_decay,
         "averaging": method.averaging,
         "mention_replacement": method.mention_replacement,
         "recasing": method.recasing,
         "optimiser": optim.name,
         "lr": optim.lr,
         "decay": optim.decay,
+        "warmup": optim.warmup,
         "clip": optim.clip,
     }
     base_settings = dict(settings.model)
     kind = base_settings.pop("kind")
-    check_arguments("model", base_settings, signature(base_class(kind)).parameters)
+    check_arguments("model", base_settings, base_class(kind).setting_names())
     if method.lam:
         source_train = training_sentences(read(settings.source.data.train, "source.data.train"))
         options.update(lam=method.lam, source_train=source_train)
-    vectors = open_vectors(settings.embeddings)
+    vectors = _vectors(settings.embeddings, None if source or kind == "transformer" else teacher)
     if source is None:
         module = MultModule if method.lam else SourceModule
         return module.from_corpus(train, vectors, base=kind, base_settings=base_settings, **options)
@@ -98,8 +109,16 @@ def build_module(
     )
 
 
+def _vectors(embeddings: Embeddings, teacher: Tagger | None) -> WordVectors | int | None:
+    if teacher and not embeddings.path:
+        is_transformer = teacher.model.network.base.kind == "transformer"
+        if embeddings.kind == "auto" or (embeddings.kind == "subword" and is_transformer):
+            return teacher_vectors(teacher, embeddings.dim)
+    return open_vectors(embeddings)
+
+
 def _auto_psi(settings: Settings, corpora: Corpora) -> AutoPsi:
-    on_gpu = settings.trainer.get("accelerator") != "cpu" and torch.cuda.is_available()
+    on_gpu = uses_gpu(settings.trainer)
     epochs = max(settings.trainer.get("max_epochs") or 0, 0)
     return AutoPsi(corpora.dev, settings.data.batch_size, epochs, "cuda" if on_gpu else "cpu")
 

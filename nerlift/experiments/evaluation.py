@@ -10,18 +10,21 @@ from nerlift.corpus.sentence import Sentence
 from nerlift.corpus.writing import write_conll
 from nerlift.experiments.inputs import Corpora
 from nerlift.nn.calibration import calibration_error
+from nerlift.nn.crf import Prediction
+from nerlift.progress import showing_progress
 from nerlift.storage import atomic
 from nerlift.tagging.tagger import Tagger
 
-_MAPPED_SENTENCES = 5000
+_MAPPED_SENTENCES = 4000
+_RECORDS_AT_ONCE = 512
 
 
 def evaluate(tagger: Tagger, corpora: Corpora, test_predictions: Path) -> dict[str, Any]:
     metrics: dict[str, Any] = {"calibration_error": {}}
-    for part, gold in _scored_parts(corpora).items():
-        found = tagger.for_scoring(gold).predict(gold)
+    for part, gold in scored_parts(corpora).items():
+        found = predictions(tagger.for_scoring(gold), gold)
         spans = [prediction.spans for prediction in found]
-        metrics[part] = scores_from_counts(count_spans([record.spans for record in gold], spans))
+        metrics[part] = span_scores(gold, found)
         is_right = [
             span in known
             for known, own in zip(({*r.spans} for r in gold), spans, strict=True)
@@ -34,17 +37,30 @@ def evaluate(tagger: Tagger, corpora: Corpora, test_predictions: Path) -> dict[s
     return metrics
 
 
-def _scored_parts(corpora: Corpora) -> dict[str, list[Sentence]]:
+def scored_parts(corpora: Corpora) -> dict[str, list[Sentence]]:
     return {part: gold for part, gold in (("dev", corpora.dev), ("test", corpora.test)) if gold}
+
+
+def predictions(tagger: Tagger, records: Sequence[Sentence]) -> list[Prediction]:
+    found: list[Prediction] = []
+    with showing_progress("Scoring", len(records)) as reach:
+        for start in range(0, len(records), _RECORDS_AT_ONCE):
+            found += tagger.predict(records[start : start + _RECORDS_AT_ONCE])
+            reach(len(found))
+    return found
+
+
+def span_scores(gold: Sequence[Sentence], found: Sequence[Prediction]) -> dict[str, Any]:
+    return scores_from_counts(count_spans([each.spans for each in gold], [each.spans for each in found]))
 
 
 def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[str, Any]:
     """Return the source's scores on the types that the two share, and where its types went."""
     shared = {span.label for sentence in corpora.train for span in sentence.spans} & {*source.labels}
     report: dict[str, Any] = {}
-    for part, gold in _scored_parts(corpora).items() if shared else ():
+    for part, gold in scored_parts(corpora).items() if shared else ():
         counts = count_spans(
-            [record.spans for record in gold], [found.spans for found in source.predict(gold)]
+            [record.spans for record in gold], [found.spans for found in predictions(source, gold)]
         )
         report[part] = scores_from_counts({label: counts[label] for label in shared if label in counts})
     dropped = [label for label in source.labels if label not in adapted.labels]
@@ -54,7 +70,7 @@ def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[s
 def _label_map(source: Tagger, train: Sequence[Sentence]) -> dict[str, dict[str, float]]:
     """For each new type, the shares of its tokens that the source gives to each of its own."""
     said: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for sentence, found in zip(train, source.predict(train), strict=True):
+    for sentence, found in zip(train, predictions(source, train), strict=True):
         labels = {token: label for start, end, label in found.spans for token in range(start, end)}
         for start, end, label in sentence.spans:
             said[label].update(labels.get(token, NO_ENTITY) for token in range(start, end))

@@ -4,12 +4,12 @@ import logging
 from dataclasses import dataclass, field
 from random import Random
 
-from nerlift.corpus.raw_text import iter_documents
+from nerlift.corpus.overlap import ScoredText
 from nerlift.corpus.sentence import Sentence
 from nerlift.corpus.splitting import split_record
 from nerlift.errors import NerliftError
 from nerlift.experiments.corpora import locate
-from nerlift.experiments.inputs import Corpora, paths
+from nerlift.experiments.inputs import Corpora, raw_records
 from nerlift.experiments.settings import Settings
 from nerlift.lexicon.gazetteer import Gazetteer, match_key
 from nerlift.lexicon.gazetteer_files import read_gazetteer
@@ -72,16 +72,9 @@ def use_gazetteer(settings: Settings, corpora: Corpora) -> GazetteerUses:
 
 def _contexts(settings: Settings, typed: dict[str, list[str]], corpora: Corpora) -> list[Sentence]:
     """As many sentences as training has: up to half found in `data.unlabelled`, and the rest placed."""
-    scored = {
-        match_key(piece.text) for record in corpora.dev + corpora.test for piece in split_record(record)
-    }
-    raw = (
-        sentence
-        for path in paths(settings.data.unlabelled, "data.unlabelled")
-        for record in iter_documents(path)
-        for sentence in split_record(record)
-        if match_key(sentence.text) not in scored
-    )
+    scored = ScoredText(corpora.dev + corpora.test)
+    pieces = (piece for record in raw_records(settings.data) for piece in split_record(record))
+    raw = (piece for piece in pieces if piece not in scored)
     found = found_in_contexts(typed, raw, len(corpora.train) // 2)
     return found + placed_in_contexts(
         typed, corpora.train, len(corpora.train) - len(found), Random(settings.seed)

@@ -18,7 +18,7 @@ Identity = dict[str, Any]
 
 _NOT_RESULTS = ("out", "resume", "logger", "trainer.enable_progress_bar", "trainer.log_every_n_steps")
 # These may also hold a hub id, a table's name or the values themselves.
-_PATH_OR_NAME = ("source.model", "embeddings.path", "data.tag_names")
+_PATH_OR_NAME = ("source.model", "teacher", "model.encoder", "embeddings.path", "data.tag_names")
 
 
 def affects_result(key: str) -> bool:

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +12,7 @@ from xxhash import xxh3_128_hexdigest
 
 from nerlift.corpus.checking import list_unknown_types, shared_sentences
 from nerlift.corpus.holdout import hold_out, take_fraction
+from nerlift.corpus.raw_text import iter_documents
 from nerlift.corpus.reading import ReadOptions, align_types, read_records, training_sentences
 from nerlift.corpus.sentence import Sentence
 from nerlift.experiments.corpora import locate
@@ -78,16 +79,20 @@ def read_corpora(data: Data, known_types: Sequence[str] = ()) -> Corpora:
     parts = [read(getattr(data, part), f"data.{part}", options) for part in ("train", "dev", "test")]
     records, dev, test = align_types(parts, known_types)
     train = training_sentences(records)
-    if not dev:
+    if train and not dev:
         train, dev = hold_out(train)
         log.info("There is no dev file, so %s of the training sentences are held out.", f"{len(dev):,}")
-    corpora = Corpora(take_fraction(train, data.fraction), dev, test)
-    log.info(
-        "Sentences: %s", ", ".join(f"{len(part):,} {name}" for name, part in vars(corpora).items() if part)
-    )
-    for name, part in (("dev", dev), ("test", test)):
+    corpora = Corpora(train and take_fraction(train, data.fraction), dev, test)
+    sizes = {"train": len(corpora.train), "dev": len(dev), "test": len(test)}
+    log.info("Sentences: %s", ", ".join(f"{size:,} {name}" for name, size in sizes.items() if size) or "none")
+    for name, part in (("dev", dev), ("test", test)) if train else ():
         _warn_of_unfair_scores(corpora.train, training_sentences(part), name)
     return corpora
+
+
+def raw_records(data: Data) -> Iterator[Sentence]:
+    for path in paths(data.unlabelled, "data.unlabelled"):
+        yield from iter_documents(path)
 
 
 def _warn_of_unfair_scores(train: list[Sentence], scored: list[Sentence], name: str) -> None:

@@ -12,6 +12,8 @@ PATH_SETTINGS = {
     "data.dev",
     "data.test",
     "source.model",
+    "teacher",
+    "model.encoder",
     "source.data.train",
     "embeddings.path",
     "gazetteer.path",

@@ -50,6 +50,12 @@ def outside_launch(trainer: dict[str, Any]) -> Launch | None:
     return Launch("srun", int(os.environ["SLURM_PROCID"]), tasks, int(os.environ["SLURM_STEP_NUM_NODES"]))
 
 
+def uses_gpu(trainer: dict[str, Any]) -> bool:
+    import torch
+
+    return trainer.get("accelerator") != "cpu" and torch.cuda.is_available()
+
+
 def rank(trainer: dict[str, Any]) -> int:
     """Return 0 in the process that answers for the run's folder."""
     if launch := outside_launch(trainer):

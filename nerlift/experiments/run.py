@@ -13,6 +13,7 @@ from nerlift.corpus.reading import training_sentences
 from nerlift.errors import NerliftError
 from nerlift.experiments import processes, run_folder
 from nerlift.experiments.building import adapter_choices, build_module, open_source
+from nerlift.experiments.distilling import open_teacher, side_by_side, with_raw_text
 from nerlift.experiments.evaluation import before_adapting, evaluate
 from nerlift.experiments.gazetteers import use_gazetteer
 from nerlift.experiments.identity import identity_of
@@ -44,15 +45,19 @@ def run(settings: Settings, out: Path) -> None:
     check_trainer_settings(settings)
     torch.manual_seed(settings.seed)
     source = open_source(settings)
-    corpora = read_corpora(settings.data, source.labels if source else ())
+    teacher = open_teacher(settings)
+    known_types = [label for model in (teacher, source) if model for label in model.labels]
+    corpora = read_corpora(settings.data, known_types)
+    if teacher:
+        corpora = with_raw_text(settings, teacher, corpora)
     gazetteer = use_gazetteer(settings, corpora)
     corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
-    module = build_module(settings, source, corpora, gazetteer.features)
+    module = build_module(settings, source, corpora, gazetteer.features, teacher)
     data = NerDataModule(
         corpora.train, training_sentences(corpora.dev), None, settings.data.batch_size, seed=settings.seed
     )
     tracking = Tracking(settings, out)
-    trainer = build_trainer(settings, checkpoints, len(corpora.train), module.network.base.vectors, tracking)
+    trainer = build_trainer(settings, checkpoints, len(corpora.train), module.network.base, tracking)
     begun = run_folder.begun(out, settings, identity) if is_first else nullcontext()
     with run_folder.writing(out), begun, tracking.session(trainer):
         _fit(trainer, module, data, checkpoints, settings.resume)
@@ -66,13 +71,15 @@ def run(settings: Settings, out: Path) -> None:
         if not (out / run_folder.MODEL).exists():  # A run can be killed between this and its scores.
             module.save_model(out / run_folder.MODEL)
         tagger = load(out / run_folder.MODEL, trainer.strategy.root_device, **adapter_choices(settings))
-        metrics = {
-            **evaluate(tagger, corpora, out / run_folder.PREDICTIONS),
-            **(
-                {"source": before_adapting(Tagger(source), tagger, corpora), "psi": module.hparams["psi"]}
-                if source
-                else {}
-            ),
+        metrics = evaluate(tagger, corpora, out / run_folder.PREDICTIONS)
+        if source:
+            metrics["psi"] = module.hparams["psi"]
+        if source and source.labels:
+            source.networks().to(trainer.strategy.root_device)
+            metrics["source"] = before_adapting(Tagger(source), tagger, corpora)
+        if teacher:
+            metrics |= side_by_side(teacher, tagger, corpora)
+        metrics |= {
             **gazetteer.metrics,
             "train_sentences": len(corpora.train),
             "steps": trainer.global_step,

@@ -12,7 +12,7 @@ class Data:
     train: Any = None
     dev: Any = None
     test: Any = None
-    # Raw text, in which `gazetteer.use=[contexts]` looks for entries.
+    # Raw text, which `teacher` labels, and in which `gazetteer.use=[contexts]` looks for entries.
     unlabelled: Any = None
     # Sentences a step, in each process.
     batch_size: int = 32
@@ -78,6 +78,12 @@ class Method:
     from_source: bool = False
     # A number, a mapping from layer name to number, or `auto`.
     psi: Any = 1.0
+    # In a transformer, one psi is the top layer's. This many layers learn, or `all`, and each has this share
+    # of the rate of the one above it.
+    tuned_layers: Any = "all"
+    depth_decay: float = 1.0
+    # What `optim.lr` is for a transformer, unless that is set.
+    transformer_lr: float = 0.00005
     # Go on tagging the source's types that the training data lacks.
     keep_labels: bool = False
     # The probability that a training sentence comes from the source's data.
@@ -105,6 +111,8 @@ class Optim:
     lr: float = 0.004
     # Whether the rate falls in a line to zero at the last step.
     decay: bool = True
+    # The share of the steps over which it first rises from zero.
+    warmup: float = 0.0
     # The largest norm of the gradient.
     clip: float = 5.0
     # Checks of dev F1 with no gain before training stops.
@@ -130,6 +138,8 @@ class Logger:
 class Settings:
     data: Data = field(default_factory=Data)
     source: Source = field(default_factory=Source)
+    # A model that labels `data.unlabelled` for this one to learn from.
+    teacher: str | None = None
     embeddings: Embeddings = field(default_factory=Embeddings)
     gazetteer: Gazetteer = field(default_factory=Gazetteer)
     # The base's `kind` and its constructor's arguments.

@@ -20,7 +20,7 @@ from nerlift.experiments.run_folder import CHECKPOINTS, NeverStarted
 from nerlift.experiments.settings import Settings
 from nerlift.experiments.tracking import Tracking
 from nerlift.experiments.validation import check_arguments
-from nerlift.lexicon.vectors import WordVectors
+from nerlift.nn.base import Base
 from nerlift.training.checkpoints import RunCheckpointIO
 from nerlift.training.progress import Progress
 from nerlift.training.schedule import DevPatience, default_epochs, epochs_between_checks, patience_in_checks
@@ -44,18 +44,18 @@ def build_trainer(
     settings: Settings,
     checkpoints: RunCheckpoints,
     sentences: int,
-    vectors: WordVectors | None,
+    base: Base,
     tracking: Tracking,
 ) -> Trainer:
     arguments: dict[str, Any] = {"num_sanity_val_steps": 0, "enable_model_summary": False, **settings.trainer}
     if arguments.get("accelerator") == "auto" and not torch.cuda.is_available():
         arguments["accelerator"] = "cpu"  # Not Apple's GPU, on which packed LSTMs are slow and fragile.
     if arguments.get("max_epochs") is None:
-        arguments["max_epochs"] = default_epochs(sentences)
+        arguments["max_epochs"] = default_epochs(sentences, base.kind)
     patience = settings.optim.patience
     if arguments.get("check_val_every_n_epoch") == "auto":
-        patience = patience_in_checks(patience, int(arguments["max_epochs"]))
-        arguments["check_val_every_n_epoch"] = epochs_between_checks(int(arguments["max_epochs"]))
+        patience = patience_in_checks(patience, int(arguments["max_epochs"]), base.kind)
+        arguments["check_val_every_n_epoch"] = epochs_between_checks(int(arguments["max_epochs"]), base.kind)
     callbacks: list[Callback] = [DevPatience(patience), checkpoints, *tracking.callbacks()]
     if arguments.pop("enable_progress_bar", True):
         callbacks.append(Progress())
@@ -67,7 +67,7 @@ def build_trainer(
             default_root_dir=checkpoints.out / CHECKPOINTS,
             callbacks=callbacks,
             logger=tracking.loggers(),
-            plugins=[RunCheckpointIO(vectors), _environment(settings)],
+            plugins=[RunCheckpointIO(base.vectors), _environment(settings)],
         )
     except (*REFUSALS, RuntimeError) as error:
         raise refused(error) from None

@@ -9,6 +9,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from nerlift.errors import NerliftError
+from nerlift.experiments.presets import has_transformer
 from nerlift.experiments.settings import Settings
 
 EMBEDDINGS = ("auto", "subword", "glove", "file", "spacy", "none")
@@ -16,6 +17,7 @@ EMBEDDINGS = ("auto", "subword", "glove", "file", "spacy", "none")
 
 def validated(config: DictConfig) -> Settings:
     try:
+        has_transformer(config)  # Raised inside an interpolation, its errors would lose their wording.
         values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         settings = cast(
             Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), values))
@@ -63,10 +65,12 @@ def _problems(settings: Settings) -> Iterator[str]:
                 f"method.{key} is {value} in {method.name} by definition, so it cannot be "
                 f"{getattr(method, key, None)}. Leave it out, or choose another method."
             )
-    if not data.train:
+    if settings.teacher and not data.unlabelled:
+        yield "A teacher needs raw text to label. Give data.unlabelled=FILE."
+    if not (data.train or settings.teacher):
         yield "There is no training data. Give data.train=FILE, or a named corpus such as data=sample_news."
     if method.from_source and not settings.source.model:
-        yield f"{method.name} starts from a source model. Give source.model=FOLDER, or use `nerlift train`."
+        yield f"{method.name} starts from a source model. Give source.model=MODEL, or use `nerlift train`."
     if method.lam and not settings.source.data.train:
         yield f"{method.name} also trains on the source's data (lam). Give source.data.train=FILE."
     if not method.from_source and (
@@ -90,6 +94,7 @@ def _problems(settings: Settings) -> Iterator[str]:
         "method.mention_replacement": (0 <= method.mention_replacement <= 1, "from 0 to 1"),
         "method.recasing": (0 <= method.recasing <= 1, "from 0 to 1"),
         "optim.lr": (0 < settings.optim.lr < float("inf"), "above 0"),
+        "optim.warmup": (0 <= settings.optim.warmup < 1, "from 0 to below 1"),
         "optim.clip": (settings.optim.clip >= 0, "0 or more"),
         "optim.patience": (settings.optim.patience >= 1, "1 or more"),
         "seed": (0 <= settings.seed < 2**32, "from 0 to 4294967295"),

@@ -43,8 +43,11 @@ def encoder_files(model: str) -> tuple[Path, Path]:
 
 def encoder_arrays(model: str, dim: int) -> dict[str, np.ndarray]:
     tokenizer_path, weights_path = encoder_files(model)
-    tokenizer_json, pieces, unknown = _read_tokenizer(tokenizer_path)
-    table = _read_input_table(weights_path)
+    return piece_arrays(model, _read_input_table(weights_path), tokenizer_path.read_bytes(), dim)
+
+
+def piece_arrays(model: str, table: np.ndarray, tokenizer: bytes, dim: int) -> dict[str, np.ndarray]:
+    tokenizer_json, pieces, unknown = _read_tokenizer(tokenizer, f"The tokenizer.json of {model}")
     if len(table) < pieces:
         raise NerliftError(
             f"{model} has {pieces} pieces in its tokenizer but {len(table)} input vectors. "
@@ -64,16 +67,16 @@ def plain_tokenizer(content: str | bytes) -> str:
     return json.dumps(spec, ensure_ascii=False, separators=(",", ":"))
 
 
-def _read_tokenizer(path: Path) -> tuple[str, int, int | None]:
+def _read_tokenizer(content: bytes, name: str) -> tuple[str, int, int | None]:
     """Return the tokenizer, its size and its unknown piece."""
     try:
-        tokenizer_json = plain_tokenizer(path.read_bytes())
+        tokenizer_json = plain_tokenizer(content)
         model = json.loads(tokenizer_json)["model"]
         vocabulary = PieceCutter(tokenizer_json).vocabulary
         unknown = model.get("unk_id", vocabulary.get(model.get("unk_token")))
         return tokenizer_json, max(vocabulary.values()) + 1, unknown
     except Exception as error:  # tokenizers raises a bare Exception
-        raise NerliftError(f"{path} is not a usable tokenizer ({error}). Get the file again.") from None
+        raise NerliftError(f"{name} is not a usable tokenizer ({error}). Get the file again.") from None
 
 
 def _read_input_table(path: Path) -> np.ndarray:

@@ -61,7 +61,8 @@ class PieceCutter:
         cuts = [whole(word) or whole(word.lower()) or whole(word.title()) or b"" for word in bare]
         places = [place for place, cut in enumerate(cuts) if not cut and bare[place]]
         texts = [
-            prefix + (word.title() if self._respell and word.isupper() else word) for word in map(bare.__getitem__, places)
+            prefix + (word.title() if self._respell and word.isupper() else word)
+            for word in map(bare.__getitem__, places)
         ]
         try:
             "".join(texts).encode()

@@ -58,6 +58,11 @@ class WordVectors(ABC):
         ]
         return f"{self.name} ({self.dim} dimensions): {'; '.join(shares)}"
 
+    @property
+    def size(self) -> int:
+        """The table's bytes on disk."""
+        return len(self._file.content)
+
     def save(self, folder: str | PathLike[str]) -> None:
         """Put the two files into `folder`. The table is a hard link where the file system allows one."""
         self._verify()

@@ -4,9 +4,10 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_128_hexdigest
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.encoders import encoder_arrays, encoder_files
+from nerlift.lexicon.encoders import encoder_arrays, encoder_files, piece_arrays
 from nerlift.lexicon.hub import hub_file
 from nerlift.lexicon.reduction import reduce_table
 from nerlift.lexicon.spacy_tables import VOCAB_FILES, spacy_arrays, vocab_folder
@@ -35,6 +36,15 @@ def subword_vectors(
     elif isinstance(model, PathLike) or location.startswith((".", "/", "~")):
         raise NerliftError(f"There is no folder {model}. Give a model's folder or its hub id.")
     return cached_vectors(SubwordTable.kind, name, origin, dim, lambda: encoder_arrays(location, dim))
+
+
+def piece_vectors(name: str, table: np.ndarray, tokenizer_json: str, dim: int) -> WordVectors:
+    """`subword_vectors` of an encoder that is already in memory."""
+    tokenizer = tokenizer_json.encode()
+    origin = xxh3_128_hexdigest(table.data) + xxh3_128_hexdigest(tokenizer)
+    return cached_vectors(
+        SubwordTable.kind, name, origin, dim, lambda: piece_arrays(name, table, tokenizer, dim)
+    )
 
 
 def spacy_vectors(name_or_path: str | PathLike[str] = "en_core_web_lg", dim: int = 200) -> WordVectors:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from inspect import signature
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -45,6 +46,11 @@ class Base(nn.Module):
     def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors | None, **settings: Any) -> Self:
         """Return an untrained base."""
         raise NotImplementedError
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        """Return the settings that `for_corpus` takes."""
+        return [name for name, each in signature(cls).parameters.items() if each.default is not each.empty]
 
     @classmethod
     def restore(cls, description: Mapping[str, Any], vectors: WordVectors | None) -> Self:

@@ -1,6 +1,7 @@
 """A linear-chain CRF over IOBES tags, and the head that ends the network."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from nerlift.corpus.sentence import Span
 from nerlift.errors import NerliftError
 from nerlift.nn import kernels
 from nerlift.nn.calibration import UNCALIBRATED, calibrated
-from nerlift.nn.kernels.plain import send
+from nerlift.nn.kernels.plain import crf_draw, send
 from nerlift.nn.layers import Linear
 from nerlift.nn.rows import unpad
 from nerlift.nn.tags import TagSet
@@ -68,18 +69,37 @@ class CRF(nn.Module):
             )
         sizes = lengths.cpu().numpy()
         ends = sizes.cumsum()
-        starts = ends - sizes
-        origins = starts[ends.searchsorted(first, "right")]
-        labels = map(self.tags.labels.__getitem__, self.tags.types[path[first]].tolist())
-        spans = list(map(Span, (first - origins).tolist(), (last + 1 - origins).tolist(), labels))
+        spans, parts = self._spans(path, first, last, sizes)
         scores = calibrated(_probabilities(evidence[0, first] + evidence[1, last]), calibration).tolist()
         whole, live = np.zeros(len(sizes)), sizes > 0
-        whole[live] = evidence[0, starts[live]] + evidence[1, ends[live] - 1]
-        cuts = first.searchsorted(ends).tolist()
+        whole[live] = evidence[0, (ends - sizes)[live]] + evidence[1, ends[live] - 1]
         return [
             Prediction(spans[start:end], scores[start:end], confidence)
-            for start, end, confidence in zip([0, *cuts], cuts, _probabilities(whole).tolist(), strict=False)
+            for (start, end), confidence in zip(parts, _probabilities(whole).tolist(), strict=True)
         ]
+
+    def draw(
+        self,
+        emissions: Float[Tensor, "... tag"],
+        lengths: Int[Tensor, "batch"],
+        count: int,
+        generator: torch.Generator,
+    ) -> Iterator[list[list[Span]]]:
+        """Yield `count` times a labelling of each sentence, drawn by its probability."""
+        emissions, transitions, lengths = self._inputs(emissions.detach(), lengths)
+        for path in crf_draw(emissions, transitions.detach(), self.allowed, lengths, count, generator):
+            spans, parts = self._spans(path, *self.tags.bounds(path), lengths.cpu().numpy())
+            yield [spans[start:end] for start, end in parts]
+
+    def _spans(
+        self, path: np.ndarray, first: np.ndarray, last: np.ndarray, sizes: np.ndarray
+    ) -> tuple[list[Span], Iterator[tuple[int, int]]]:
+        """Return all the spans, and each sentence's range of them."""
+        ends = sizes.cumsum()
+        origins = (ends - sizes)[ends.searchsorted(first, "right")]
+        labels = map(self.tags.labels.__getitem__, self.tags.types[path[first]].tolist())
+        spans = list(map(Span, (first - origins).tolist(), (last + 1 - origins).tolist(), labels))
+        return spans, pairwise([0, *first.searchsorted(ends).tolist()])
 
     def _inputs(self, emissions: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         lengths = torch.as_tensor(lengths, dtype=torch.int64)

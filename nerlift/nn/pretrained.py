@@ -122,7 +122,6 @@ def _base(location: str, model: Any, tokenizer: Any) -> TransformerBase:
                 weights[f"encoder.{number}.{part}.{kind}"] = torch.cat(found).t()
     folder = Path(location).expanduser()
     base = TransformerBase(
-        folder.resolve().name if folder.is_dir() else location,
         plain_tokenizer(tokenizer.backend_tokenizer.to_str()),
         marks,
         pieces=len(table),
@@ -132,6 +131,7 @@ def _base(location: str, model: Any, tokenizer: Any) -> TransformerBase:
         width=table.shape[1],
         inner_width=len(weights["encoder.0.widen.bias"]),
         epsilon=inputs.LayerNorm.eps,
+        encoder=folder.resolve().name if folder.is_dir() else location,
     )
     base.load_state_dict(weights)
     return base

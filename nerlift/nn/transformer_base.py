@@ -9,6 +9,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from nerlift.corpus.sentence import Sentence
+from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn import kernels
 from nerlift.nn.base import Base, Front, Inputs, Vectors
@@ -26,7 +27,6 @@ class TransformerBase(Base):
 
     def __init__(
         self,
-        encoder: str,
         tokenizer: str,
         marks: list[int],
         pieces: int,
@@ -36,6 +36,7 @@ class TransformerBase(Base):
         width: int,
         inner_width: int,
         epsilon: float,
+        encoder: str = DEFAULT_ENCODER,
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
@@ -57,6 +58,8 @@ class TransformerBase(Base):
     ) -> "TransformerBase":
         from nerlift.nn.pretrained import open_pretrained
 
+        if vectors is not None:
+            raise NerliftError("A transformer has its own input vectors. Leave embeddings unset.")
         base, _ = open_pretrained(encoder)
         base.dropout = dropout
         return base

@@ -74,6 +74,14 @@ class Model:
     def labels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(label for part in reversed(self.parts) for label in part.network.labels))
 
+    @property
+    def size(self) -> int:
+        """The bytes of its weights and vectors."""
+        vectors = self.network.base.vectors
+        return sum(weight.nbytes for weight in self.networks().parameters()) + (
+            vectors.size if vectors else 0
+        )
+
     def networks(self) -> nn.ModuleList:
         return nn.ModuleList(part.network for part in reversed(self.parts))
 
@@ -84,6 +92,7 @@ class Model:
             "format": FORMAT,
             "written_by": f"nerlift {version('nerlift')}",
             "labels": list(self.labels),
+            "base": self.network.base.kind,
             "vectors": vectors and vectors.fingerprint,
             "parts": [{"network": p.network.describe(), "history": p.history.describe()} for p in self.parts],
         }

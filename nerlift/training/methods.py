@@ -136,7 +136,7 @@ class AdaptedSteps(_FromCorpus):
         """
         adapters: dict[str, Any] = {"sentence_adapter": sentence_adapter, "output_adapter": output_adapter}
         whole = _open(source, **{slot: own for slot, own in adapters.items() if not isinstance(own, ByBase)})
-        adapters = {slot: preset(choice, whole.network.base) for slot, choice in adapters.items()}
+        adapters = {slot: preset(choice, whole.network.base.kind) for slot, choice in adapters.items()}
         if keep_labels and not whole.labels:
             raise NerliftError("The source is a bare encoder, with no types to keep. Leave out keep_labels.")
         options.update(lr=lr, tuned_layers=tuned_layers, depth_decay=depth_decay)
@@ -160,9 +160,11 @@ class AdaptedSteps(_FromCorpus):
             keep = whole if keep_labels else None
             return cls._for(network, whole.history, train, keep, inherited=inherited, psi=psi, **options)
 
-        chosen = AutoPsi() if psi == "auto" else preset(psi, whole.network.base)
+        chosen = AutoPsi() if psi == "auto" else preset(psi, whole.network.base.kind)
         if isinstance(chosen, AutoPsi):
-            chosen = chosen.choose(lambda part, tried: deepcopy(make(part, tried)), train)
+            chosen = chosen.choose(
+                lambda part, tried: deepcopy(make(part, tried)), train, whole.network.base.kind
+            )
         return make(train, chosen)
 
 

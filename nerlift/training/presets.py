@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from nerlift.nn.base import Base
-from nerlift.nn.transformer_base import TransformerBase
-
 T = TypeVar("T")
 
 
@@ -15,7 +12,7 @@ class ByBase(Generic[T]):
     transformer: T
 
 
-def preset(value: Any, base: Base) -> Any:
+def preset(value: Any, kind: str) -> Any:
     if not isinstance(value, ByBase):
         return value
-    return value.transformer if isinstance(base, TransformerBase) else value.bilstm
+    return value.transformer if kind == "transformer" else value.bilstm

@@ -1,33 +1,31 @@
-"""Training progress on standard error: a bar on a terminal, and a line for each dev check anywhere."""
+"""Training progress on standard error, and a line for each dev check."""
 
 import logging
 import time
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from pytorch_lightning import Callback, LightningModule, Trainer
-from rich import progress
-from rich.console import Console
+
+from nerlift.progress import showing_progress
 
 log = logging.getLogger(__name__)
 
 
 class Progress(Callback):
     def __init__(self) -> None:
-        self._bar: progress.Progress | None = None
+        self._shown = ExitStack()
+        self._reach: Callable[[float], None] | None = None
 
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
-        self._started, console = time.monotonic(), Console(stderr=True)
-        if trainer.is_global_zero and console.is_terminal:
-            columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
-            self._bar = progress.Progress(
-                "Training", *columns, console=console, transient=True, refresh_per_second=2
-            )
-            self._task = self._bar.add_task("", total=trainer.estimated_stepping_batches)
-            self._bar.start()
+        self._started, steps = time.monotonic(), trainer.estimated_stepping_batches
+        if trainer.is_global_zero and 0 < steps < float("inf"):
+            self._reach = self._shown.enter_context(showing_progress("Training", steps, trainer.global_step))
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
-        if self._bar:
-            self._bar.update(self._task, completed=trainer.global_step)
+        if self._reach:
+            self._reach(trainer.global_step)
 
     def on_validation_end(self, trainer: Trainer, module: LightningModule) -> None:
         if trainer.is_global_zero and not trainer.sanity_checking:
@@ -42,9 +40,8 @@ class Progress(Callback):
             )
 
     def on_train_end(self, *_: Any) -> None:
-        if self._bar:
-            self._bar.stop()
-        self._bar = None
+        self._shown.close()
+        self._reach = None
 
     def on_exception(self, *_: Any) -> None:
         self.on_train_end()

@@ -26,6 +26,7 @@ from nerlift.training.metric import SpanF1
 from nerlift.training.optimising import OPTIMISERS, Optimising
 from nerlift.training.presets import ByBase, preset
 from nerlift.training.psi import Psi, psi_by_layer, psi_groups
+from nerlift.training.teaching import Taught
 
 
 class TaggerSteps(Optimising, Checkpointing):
@@ -65,7 +66,7 @@ class TaggerSteps(Optimising, Checkpointing):
         mentions: Mentions | None = None,
     ) -> None:
         super().__init__()
-        lr, warmup = preset(lr, model.network.base), preset(warmup, model.network.base)
+        lr, warmup = preset(lr, model.network.base.kind), preset(warmup, model.network.base.kind)
         if optimiser not in OPTIMISERS:
             raise NerliftError(f"There is no optimiser {optimiser!r}. Choose from {', '.join(OPTIMISERS)}.")
         for name, share in (("mention_replacement", mention_replacement), ("recasing", recasing)):
@@ -134,6 +135,9 @@ class TaggerSteps(Optimising, Checkpointing):
 
     def training_step(self, batch: Batch, batch_index: int = 0) -> Tensor:
         sentences = self._expected(batch)
+        if any(isinstance(sentence, Taught) for sentence in sentences):
+            random = step_random()
+            sentences = [each.drawn(random) if isinstance(each, Taught) else each for each in sentences]
         if share := self.hparams["mention_replacement"]:
             random = step_random()
             sentences = [

@@ -17,6 +17,7 @@ from nerlift.nn.base import Base, WordBase
 from nerlift.nn.network import OPTIONAL_LAYERS, Network
 from nerlift.nn.words import PretrainedWords
 from nerlift.tagging.model import Model, word_counts
+from nerlift.training.teaching import Taught
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,12 @@ def starting_part(source: Model, labels: Sequence[str]) -> Model:
 
 
 def labels_of(sentences: Iterable[Sentence]) -> list[str]:
-    labels = sorted({span.label for sentence in sentences for span in sentence.spans})
+    labellings = (
+        spans
+        for each in sentences
+        for spans in (each.spans, *(each.draws if isinstance(each, Taught) else ()))
+    )
+    labels = sorted({span.label for spans in labellings for span in spans})
     if not labels:
         raise NerliftError(
             "The training sentences hold no entity. Label some, or check which column was read."

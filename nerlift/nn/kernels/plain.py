@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from jaxtyping import Float
-from torch import Tensor
+from torch import Generator, Tensor
 
 # Finite, so that a tag that cannot be reached gets a gradient of zero and not NaN.
 FORBIDDEN = -1e9
@@ -111,6 +111,25 @@ def crf_loss(
     return log_z - transitions[_previous(tags, lengths), tags].sum() - transitions[tags[last], 0].sum()
 
 
+def _walk(ahead: Tensor, transitions: Tensor, steps: Steps) -> Tensor:
+    """From left to right, take the tag with the best score for the rest of the sentence."""
+    chosen = [steps.order.new_zeros(len(steps.order))]
+    for scores in ahead[steps.forwards].split(steps.sizes.tolist()):
+        chosen.append((transitions[chosen[-1][: len(scores)]] + scores).argmax(1))
+    return _unpack(torch.cat(chosen[1:]), steps.forwards)
+
+
+def crf_draw(
+    emissions: Tensor, transitions: Tensor, allowed: Tensor, lengths: Tensor, count: int, random: Generator
+) -> list[np.ndarray]:
+    """Return paths drawn by their probability: the best next tag under Gumbel noise is an exact draw."""
+    emissions, steps = emissions.cpu().double(), Steps(lengths, torch.device("cpu"))
+    transitions = transitions.masked_fill(~allowed, FORBIDDEN).cpu().double()
+    ahead = _scan(emissions, transitions.T, steps.backwards, steps.sizes, torch.logsumexp) + emissions
+    noises = (torch.empty_like(ahead).exponential_(generator=random).log() for _ in range(count))
+    return [_walk(ahead - noise, transitions, steps).numpy() for noise in noises]
+
+
 def crf_decode(
     emissions: Tensor, transitions: Tensor, allowed: Tensor, lengths: Tensor
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -124,10 +143,7 @@ def crf_decode(
         transitions.to(precision).masked_fill(~allowed, FORBIDDEN),
     )
     ahead = _scan(emissions, transitions.T, steps.backwards, steps.sizes, torch.amax) + emissions
-    chosen = [steps.order.new_zeros(len(steps.order))]
-    for scores in ahead[steps.forwards].split(steps.sizes.tolist()):
-        chosen.append((transitions[chosen[-1][: len(scores)]] + scores).argmax(1))
-    path = _unpack(torch.cat(chosen[1:]), steps.forwards)
+    path = _walk(ahead, transitions, steps)
 
     lengths = steps.nonzero_lengths
     sentence, last = torch.repeat_interleave(lengths, output_size=len(path)), lengths.cumsum(0) - 1
