@@ -1,9 +1,10 @@
 """The spaCy component `nerlift`. spaCy imports this whenever it starts, so torch waits for first use."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from spacy.language import Language
 from spacy.pipeline import Pipe
@@ -31,10 +32,16 @@ class EntityTagger(Pipe):
         self.min_score, self.overwrite_ents = min_score, overwrite_ents
         self.scorer = get_ner_prf
         self._tagger: Tagger | None = None
+        self._process = os.getpid()
 
     @property
     def tagger(self) -> "Tagger":
         if self._tagger is None:
+            if os.getpid() != self._process:
+                import torch
+
+                # A worker of `n_process` would wait for ever for its parent's threads.
+                torch.set_num_threads(1)
             self._tagger = nerlift.load(self.location, self.device)
         return self._tagger
 
@@ -87,7 +94,8 @@ def make_tagger(
 def _aligned(doc: Doc, entities: Sequence["Entity"], name: str) -> SpanGroup:
     """Widen each entity to whole tokens of spaCy's, so two may come to overlap."""
     spans = [doc.char_span(e.start, e.end, e.label, alignment_mode="expand") for e in entities]
-    return SpanGroup(doc, name=name, spans=spans, attrs={"scores": [entity.score for entity in entities]})
+    scores = [entity.score for entity in entities]
+    return SpanGroup(doc, name=name, spans=cast(list[Span], spans), attrs={"scores": scores})
 
 
 def _add_ents(doc: Doc, spans: Sequence[Span], overwrite: bool) -> None:

@@ -10,6 +10,7 @@ from nerlift.cli.convert import convert
 from nerlift.cli.dashboard import dashboard
 from nerlift.cli.eval import evaluate
 from nerlift.cli.logs import log_to_stderr
+from nerlift.cli.push import push
 from nerlift.cli.report import report
 from nerlift.cli.reproduce import reproduce
 from nerlift.cli.score import score
@@ -32,6 +33,7 @@ app.command()(score)
 app.command()(compare)
 app.command()(check)
 app.command()(convert)
+app.command()(push)
 app.command()(report)
 app.command()(reproduce)
 app.command()(dashboard)

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from nerlift.corpus.sentence import Sentence
     from nerlift.tagging.tagger import Tagger
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder, such as runs/mine/model.")]
+Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder, or a hub id: owner/name.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Where the model runs: cpu, cuda, cuda:1.")]
 
 

@@ -5,6 +5,10 @@ import re
 from nerlift.nn.network import SLOTS
 from nerlift.tagging.model import Model
 
+DISCLOSURE = (
+    "The model holds words of its training text, a hash of each training sentence, and any gazetteer in full."
+)
+
 _TEMPLATE = """\
 ---
 library_name: nerlift
@@ -24,7 +28,7 @@ tagger = nerlift.load("path/to/this/folder")
 tagger.tag(["Some text to tag."])
 ```
 
-The folder holds the words that the training text used more than once, and a hash of each of its sentences.
+{disclosure}
 """
 
 
@@ -33,6 +37,7 @@ def model_card(model: Model) -> str:
     facts = {
         "Types": ", ".join(model.labels),
         "Base": description["kind"],
+        **({"Encoder": description["base"]["encoder"]} if "encoder" in description["base"] else {}),
         **({"Vectors": vectors.name} if vectors else {}),
         **{
             slot.replace("_", " ").capitalize(): description[slot]["kind"]
@@ -42,8 +47,14 @@ def model_card(model: Model) -> str:
         **model.history.notes,
     }
     return _TEMPLATE.format(
-        rows="\n".join(f"| {_text(name)} | {_text(fact)} |" for name, fact in facts.items())
+        rows="\n".join(f"| {_text(name)} | {_text(fact)} |" for name, fact in facts.items()),
+        disclosure=DISCLOSURE,
     )
+
+
+def card_for_hub(card: str, repository: str) -> str:
+    """Point the card's example at the repository. Whatever its owner has added stays."""
+    return re.sub(r'(?<=^tagger = nerlift\.load\(")[^"\n]*', repository, card, count=1, flags=re.MULTILINE)
 
 
 def _text(value: object) -> str:

@@ -8,12 +8,15 @@ from nerlift.nn.network import Network
 from nerlift.nn.pretrained import open_pretrained
 from nerlift.tagging.folder import read_model
 from nerlift.tagging.model import History, Model
+from nerlift.tagging.sharing import fetch_model
 
 
 def load_model(location: str | PathLike[str], **own: AdapterChoice) -> Model:
     """`own` supplies users' adapters, by slot. A bare encoder gives a model with no types."""
     is_remote = is_hub_id(location)
-    if "model_type" not in model_config(location):
+    if is_remote and (folder := fetch_model(str(location))):
+        return read_model(folder, **own)
+    if not is_remote and "model_type" not in model_config(location):
         return read_model(location, **own)
     base, head = open_pretrained(str(location if is_remote else model_folder(location).absolute()))
     return Model(Network(base, head).eval(), History())
