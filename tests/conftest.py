@@ -1,3 +1,4 @@
+import functools
 import os
 from pathlib import Path
 
@@ -76,3 +77,60 @@ def news_model(tmp_path_factory, news, small_vectors, fit):
     fit(module, news, epochs=25)
     module.save_model(folder := tmp_path_factory.mktemp("news") / "model")
     return folder
+
+
+@pytest.fixture(scope="session")
+def make_encoder(tmp_path_factory, news, posts):
+    """Save a random encoder of three layers as transformers does, with a tokenizer of its family's kind."""
+    import tokenizers
+    import torch
+    import transformers
+
+    text = [sentence.text for sentence in news + posts]
+    bert = {"unk_token": "[UNK]", "cls_token": "[CLS]", "sep_token": "[SEP]", "pad_token": "[PAD]"}
+    roberta = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
+
+    @functools.cache
+    def tokenizer(family):
+        marks, options = bert if family in ("bert", "distilbert") else roberta, {"min_frequency": 1}
+        if marks is bert:
+            cutter = tokenizers.BertWordPieceTokenizer(lowercase=family == "distilbert")
+        elif family == "roberta":
+            cutter = tokenizers.ByteLevelBPETokenizer(add_prefix_space=True)
+        else:
+            cutter, options = tokenizers.SentencePieceUnigramTokenizer(), {"unk_token": "<unk>"}
+        cutter.train_from_iterator(
+            text, 4000, special_tokens=[*marks.values()], show_progress=False, **options
+        )
+        return transformers.PreTrainedTokenizerFast(tokenizer_object=cutter._tokenizer, **marks)
+
+    def make(family="bert", tags=("O", "B-PER", "I-PER", "B-LOC", "I-LOC"), positions=64):
+        cutter = tokenizer(family)
+        sizes = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2}
+        sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 48
+        config = transformers.AutoConfig.for_model(
+            family,
+            vocab_size=len(cutter),
+            max_position_embeddings=positions,
+            pad_token_id=cutter.pad_token_id,
+            initializer_range=0.2,
+            **sizes,
+            **({"id2label": dict(enumerate(tags))} if tags else {}),
+        )
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            kind = transformers.AutoModelForTokenClassification if tags else transformers.AutoModel
+            model = kind.from_config(config)
+            for name, weight in model.named_parameters():
+                if weight.dim() == 1 and "classifier" not in name:
+                    weight.data += 0.1 * torch.randn_like(weight)
+        model.save_pretrained(folder := tmp_path_factory.mktemp(family))
+        cutter.save_pretrained(folder)
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def hub_tagger(make_encoder):
+    return make_encoder()

@@ -13,4 +13,5 @@ head_start: true
 averaging: 0.99
 mention_replacement: 0.5
 recasing: 0.15
+final_fit: true
 fixed: {from_source: true}

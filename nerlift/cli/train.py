@@ -42,6 +42,8 @@ def _show_run(finished: "Finished") -> None:
             tables += _before_and_after(finished.metrics, [*scores][-1])
         if "teacher" in finished.metrics:
             tables += _teacher_and_student(finished.metrics, [*scores])
+        if finished.metrics.get("final_fit"):
+            tables.append("The dev scores are from before the last epochs, which trained on dev too.")
         show(*tables, f"The model is in {finished.folder / 'model'}")
 
 

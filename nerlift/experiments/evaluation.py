@@ -1,7 +1,7 @@
 """A finished model's scores, and how it differs from its source."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +19,10 @@ _MAPPED_SENTENCES = 4000
 _RECORDS_AT_ONCE = 512
 
 
-def evaluate(tagger: Tagger, corpora: Corpora, test_predictions: Path) -> dict[str, Any]:
+def evaluate(taggers: Mapping[str, Tagger], corpora: Corpora, test_predictions: Path) -> dict[str, Any]:
     metrics: dict[str, Any] = {"calibration_error": {}}
     for part, gold in scored_parts(corpora).items():
-        found = predictions(tagger.for_scoring(gold), gold)
+        found = predictions(taggers[part].for_scoring(gold), gold)
         spans = [prediction.spans for prediction in found]
         metrics[part] = span_scores(gold, found)
         is_right = [

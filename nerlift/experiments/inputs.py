@@ -32,6 +32,7 @@ class Corpora:
     train: list[Sentence]
     dev: list[Sentence]
     test: list[Sentence]
+    is_dev_held_out: bool = False
 
 
 def paths(locations: Any, setting: str) -> list[Path]:
@@ -79,10 +80,12 @@ def read_corpora(data: Data, known_types: Sequence[str] = ()) -> Corpora:
     parts = [read(getattr(data, part), f"data.{part}", options) for part in ("train", "dev", "test")]
     records, dev, test = align_types(parts, known_types)
     train = training_sentences(records)
-    if train and not dev:
+    if data.sentences and data.sentences < len(train):
+        train = take_fraction(train, data.sentences / len(train))
+    if is_dev_held_out := bool(train and not dev):
         train, dev = hold_out(train)
         log.info("There is no dev file, so %s of the training sentences are held out.", f"{len(dev):,}")
-    corpora = Corpora(train and take_fraction(train, data.fraction), dev, test)
+    corpora = Corpora(train and take_fraction(train, data.fraction), dev, test, is_dev_held_out)
     sizes = {"train": len(corpora.train), "dev": len(dev), "test": len(test)}
     log.info("Sentences: %s", ", ".join(f"{size:,} {name}" for name, size in sizes.items() if size) or "none")
     for name, part in (("dev", dev), ("test", test)) if train else ():

@@ -3,6 +3,7 @@
 import logging
 import warnings
 from contextlib import nullcontext
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,12 +18,14 @@ from nerlift.experiments.distilling import open_teacher, side_by_side, with_raw_
 from nerlift.experiments.evaluation import before_adapting, evaluate
 from nerlift.experiments.gazetteers import use_gazetteer
 from nerlift.experiments.identity import identity_of
-from nerlift.experiments.inputs import read_corpora
+from nerlift.experiments.inputs import Corpora, read_corpora
 from nerlift.experiments.resuming import RunCheckpoints
 from nerlift.experiments.settings import Settings
 from nerlift.experiments.tracking import Tracking
 from nerlift.experiments.trainers import REFUSALS, build_trainer, check_trainer_settings, refused
+from nerlift.tagging.folder import save_model
 from nerlift.tagging.tagger import Tagger, load
+from nerlift.training import final_fit
 from nerlift.training.checkpoints import read_checkpoint
 from nerlift.training.modules import NerDataModule
 from nerlift.training.steps import TaggerSteps
@@ -68,25 +71,40 @@ def run(settings: Settings, out: Path) -> None:
         else:
             module.load_state_dict(read_checkpoint(out / run_folder.BEST)["state_dict"])
         module.history.notes.update({"Method": settings.method.name, "Seed": settings.seed})
-        if not (out / run_folder.MODEL).exists():  # A run can be killed between this and its scores.
-            module.save_model(out / run_folder.MODEL)
-        tagger = load(out / run_folder.MODEL, trainer.strategy.root_device, **adapter_choices(settings))
-        metrics = evaluate(tagger, corpora, out / run_folder.PREDICTIONS)
+        device, folder = trainer.strategy.root_device, out / run_folder.MODEL
+        before = Tagger(deepcopy(module.model)) if _has_final_fit(settings, corpora, trainer) else None
+        if not folder.exists():  # A run can be killed between this and its scores.
+            if before:
+                final_fit.fit_on_all(
+                    module, corpora.train + corpora.dev, data, trainer.current_epoch, device.type == "cuda"
+                )
+            save_model(module.model, folder)
+        tagger = load(folder, device, **adapter_choices(settings))
+        on_dev = before or tagger
+        on_dev.model.networks().to(device)
+        metrics = evaluate({"dev": on_dev, "test": tagger}, corpora, out / run_folder.PREDICTIONS)
         if source:
             metrics["psi"] = module.hparams["psi"]
         if source and source.labels:
-            source.networks().to(trainer.strategy.root_device)
+            source.networks().to(device)
             metrics["source"] = before_adapting(Tagger(source), tagger, corpora)
         if teacher:
             metrics |= side_by_side(teacher, tagger, corpora)
         metrics |= {
             **gazetteer.metrics,
+            "final_fit": before is not None,
             "train_sentences": len(corpora.train),
             "steps": trainer.global_step,
             "seconds": round(checkpoints.seconds, 1),
         }
-        tracking.report(metrics, tagger, corpora)
+        tracking.report(metrics, on_dev, corpora)
         run_folder.write_metrics(out, metrics)
+
+
+def _has_final_fit(settings: Settings, corpora: Corpora, trainer: Trainer) -> bool:
+    """Not with a fraction of the data, which the whole held-out part would swell."""
+    is_small = len(corpora.train) <= final_fit.MOST_SENTENCES and settings.data.fraction == 1
+    return settings.method.final_fit and corpora.is_dev_held_out and is_small and trainer.current_epoch > 0
 
 
 def _fit(

@@ -16,6 +16,8 @@ class Data:
     unlabelled: Any = None
     # Sentences a step, in each process.
     batch_size: int = 32
+    # Read only this many of the training file's sentences, of which some may then be held out.
+    sentences: int | None = None
     # The share of the training sentences to use.
     fraction: float = 1.0
     # For an ambiguous file; see `ReadOptions`.
@@ -99,6 +101,8 @@ class Method:
     mention_replacement: float = 0.0
     # The share of sentences that are put in small letters, in capitals or in title case.
     recasing: float = 0.0
+    # With few sentences and no dev file, end by training on the held-out ones too.
+    final_fit: bool = False
     # Base layers that start from random weights and not from the source's.
     reset: list[str] = field(default_factory=list)
     # The values that define the method, which no override may change.

@@ -87,6 +87,7 @@ def _problems(settings: Settings) -> Iterator[str]:
         yield "embeddings=none reads no embeddings.path. Leave out one of the two."
     ranges = {
         "data.batch_size": (data.batch_size >= 1, "1 or more"),
+        "data.sentences": (data.sentences is None or data.sentences >= 1, "1 or more"),
         "data.fraction": (0 < data.fraction <= 1, "above 0, up to 1"),
         "embeddings.dim": (embeddings.dim >= 1, "1 or more"),
         "method.lam": (0 <= method.lam < 1, "from 0 to below 1"),

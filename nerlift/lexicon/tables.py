@@ -16,6 +16,7 @@ from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.arrays import ArrayFile
+from nerlift.lexicon.fit import lettered, warn_if_unfit
 from nerlift.lexicon.pieces import PieceCutter
 from nerlift.lexicon.pooling import pool
 from nerlift.storage import atomic
@@ -58,6 +59,11 @@ class WordVectors(ABC):
         ]
         return f"{self.name} ({self.dim} dimensions): {'; '.join(shares)}"
 
+    def warn_if_unfit(self, counts: Mapping[str, int]) -> None:
+        words = [*(counts := lettered(counts))]
+        is_known = next(iter(self._covered(words).values()))
+        warn_if_unfit(self.name, counts, is_known, self._rows(words)[1], len(self._table))
+
     @property
     def size(self) -> int:
         """The table's bytes on disk."""
@@ -84,7 +90,7 @@ class WordVectors(ABC):
 
     @abstractmethod
     def _covered(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        """Return, for each claim that `coverage` makes, which words it holds for."""
+        """Return, for each claim that `coverage` makes, which words it holds for. The first: known."""
 
     def _verify(self) -> None:
         if xxh3_128_hexdigest(self._file.content) != self.fingerprint:

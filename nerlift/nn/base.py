@@ -1,5 +1,6 @@
 """What every base encoder offers: the part of a network that a source model hands on."""
 
+import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from inspect import signature
@@ -15,6 +16,8 @@ from nerlift.lexicon.vectors import WordVectors, subword_vectors
 from nerlift.nn.kernels.plain import send
 from nerlift.nn.text import Text
 from nerlift.nn.words import Lookup, PretrainedWords
+
+log = logging.getLogger(__name__)
 
 Inputs: TypeAlias = dict[str, Tensor]
 """A batch as tensors. `lengths` counts each sentence's tokens, and stays on the CPU."""
@@ -71,6 +74,12 @@ class Base(nn.Module):
 
     def extend(self, layer: str, train: Sequence[Sentence]) -> None:
         """Let a layer that will be trained know the symbols of new text, changing no result."""
+
+    def report_fit(self, counts: Mapping[str, int]) -> None:
+        """Log how well the pretrained vocabulary covers these words."""
+        if vectors := self.vectors:
+            log.info("Vectors: %s", vectors.coverage(counts))
+            vectors.warn_if_unfit(counts)
 
     def read(self, text: Text) -> dict[str, np.ndarray]:
         """Return the arrays that become `forward`'s inputs."""

@@ -32,8 +32,8 @@ class Attention:
     A CPU takes one window at a time, so that a result is the same to the last bit in any batch.
     """
 
-    def __init__(self, lengths: list[int], heads: int, device: torch.device) -> None:
-        self.lengths, self.heads, self.is_padded = lengths, heads, device.type != "cpu"
+    def __init__(self, lengths: list[int], heads: int, device: torch.device, is_padded: bool) -> None:
+        self.lengths, self.heads, self.is_padded = lengths, heads, is_padded
         if self.is_padded:
             live = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
             self.live, self.places = send(live, device), send(live.flatten().nonzero()[:, 0], device)
@@ -76,7 +76,7 @@ def through_layers(
         return rows
     groups, done = _groups(lengths.tolist(), _CPU_PIECES if rows.is_cpu else _GPU_PIECES), []
     for group, part in zip(groups, rows.split([*map(sum, groups)]), strict=True):
-        attention = Attention(group, heads, rows.device)
+        attention = Attention(group, heads, rows.device, is_padded=not rows.is_cpu)
         for layer in layers:
             part = layer(part, attention, dropout)
         done.append(part)

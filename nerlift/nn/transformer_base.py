@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
+from nerlift.lexicon.fit import lettered, warn_if_unfit
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn import kernels
 from nerlift.nn.base import Base, Front, Inputs, Vectors
@@ -75,6 +76,12 @@ class TransformerBase(Base):
     def layers(self) -> dict[str, list[nn.Parameter]]:
         stack = {f"encoder.{number}": [*layer.parameters()] for number, layer in enumerate(self.encoder)}
         return {"words": [*self.words.parameters()], **stack}
+
+    def report_fit(self, counts: Mapping[str, int]) -> None:
+        pieces, sizes = self.windows.cutter.cut([*(counts := lettered(counts))])
+        owners = np.arange(len(sizes)).repeat(sizes)
+        is_known = np.bincount(owners, pieces == self.windows.marks[2], len(sizes)) == 0
+        warn_if_unfit(self.name, counts, is_known, sizes, len(self.words.table))
 
     def read(self, text: Text) -> dict[str, np.ndarray]:
         return self.windows.read(text)

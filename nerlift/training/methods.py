@@ -1,6 +1,5 @@
 """What sets the three modules apart: starting from scratch, from a source model, or from two domains."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from os import PathLike
@@ -35,8 +34,6 @@ from nerlift.training.transfer import (
     swap_vectors,
 )
 
-log = logging.getLogger(__name__)
-
 Source = str | PathLike[str] | Model
 
 
@@ -54,12 +51,11 @@ class _FromCorpus(TaggerSteps):
         keep: Model | None = None,
         **options: Any,
     ) -> Self:
-        if vectors := network.base.vectors:
-            log.info("Vectors: %s", vectors.coverage(word_counts(train)))
+        network.base.report_fit(word_counts(train))
         model = Model(network, history.followed_by(train))
         if keep is not None:
             keep_types(model, deepcopy(keep), train)
-        if model.kept and model.kept[0].network.base.vectors is not vectors:
+        if model.kept and model.kept[0].network.base.vectors is not network.base.vectors:
             raise NerliftError(
                 "The old types can be kept only with the source's own vectors. Leave those as they are."
             )

@@ -34,8 +34,8 @@ def short_fit(module: Any, data: Loaders, epochs: int, accelerator: str, *callba
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    package = logging.getLogger("nerlift.training")
+def quietly(logger: str = "nerlift") -> Iterator[None]:
+    package = logging.getLogger(logger)
     level = package.level
     package.setLevel(logging.ERROR)
     try:

@@ -63,7 +63,7 @@ def test_it_learns_feeds_its_crf_a_softmax_and_reloads(fit, tmp_path):
     tagger = nerlift.load(tmp_path / "model")
     assert [entity.text for entity in tagger.tag(train[:1])[0]] == ["New York"]
     torch.testing.assert_close(
-        tagger.model.network.head(tagger.model.network(Text.of(train[:1]))[0]).sum(1), torch.ones(3)
+        tagger.model.network.head(*tagger.model.network(Text.of(train[:1]))).sum(1), torch.ones(3)
     )
 
 

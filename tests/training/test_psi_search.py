@@ -10,7 +10,7 @@ from nerlift.training.psi_search import weighted_choice
     [((0.5, 0.4, 0.3), 0.1), ((0.3, 0.4, 0.5), 1), ((0.5, 0.5, 0.5), 0.32), ((0.3, 0.5, 0.5), 0.57)],
 )
 def test_a_clear_winner_is_taken_and_a_tie_is_split(scores, psi):
-    assert weighted_choice(scores) == psi
+    assert weighted_choice(dict(zip((0.1, 0.32, 1.0), scores, strict=True))) == psi
 
 
 def test_the_search_costs_under_one_run_and_leaves_the_module_as_that_psi_would(

@@ -1,0 +1,162 @@
+"""The transformer base against the transformers library's own models."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import nerlift
+from nerlift import NerliftError
+from nerlift.corpus.schemes import spans_from_tags
+from nerlift.nn import transformer
+from nerlift.nn.piece_windows import MOST_PIECES, PieceWindows
+from nerlift.nn.pretrained import FAMILIES
+from nerlift.nn.text import Text
+from nerlift.tagging.opening import load_model
+
+
+def reference(location, sentences):
+    """Yield the states and scores of each word's first piece."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(location)
+    model = transformers.AutoModelForTokenClassification.from_pretrained(location)
+    for sentence in sentences:
+        cut = tokenizer(list(sentence.tokens), is_split_into_words=True, add_special_tokens=False)
+        pieces = torch.tensor([[tokenizer.cls_token_id, *cut["input_ids"], tokenizer.sep_token_id]])
+        firsts = [1 + cut.word_ids().index(word) for word in range(len(sentence))]
+        with torch.no_grad():
+            output = model(pieces, output_hidden_states=True)
+        yield output.hidden_states[-1][0, firsts], output.logits[0, firsts]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_states_are_those_of_transformers(make_encoder, news, family):
+    folder = make_encoder(family, positions=130)
+    with torch.no_grad():
+        found, _ = load_model(folder).network(Text.of(news[:20]))
+    wanted = torch.cat([states for states, _ in reference(folder, news[:20])])
+    torch.testing.assert_close(found, wanted, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        ("O", "B-PER", "I-PER", "B-LOC", "I-LOC"),
+        ("I-PER", "I-LOC", "O"),
+        ("O", "PER", "LOC"),
+        ("O", "I-LOC", "B-MISC", "I-MISC"),
+    ],
+)
+def test_a_hub_tagger_finds_what_conlleval_reads_from_its_best_tags(make_encoder, news, tags):
+    folder, sentences = make_encoder(tags=tags, positions=128), news[:40]
+    spelled = [tag if tag == "O" or "-" in tag else f"I-{tag}" for tag in tags]
+    wanted = [
+        spans_from_tags(spelled[row] for row in scores.argmax(1))
+        for _, scores in reference(folder, sentences)
+    ]
+    assert sum(map(len, wanted)) > 20
+    assert [found.spans for found in nerlift.load(folder).predict(sentences)] == wanted
+
+
+def test_the_real_hub_tagger(news):
+    tagger = nerlift.load("dslim/bert-base-NER")
+    with torch.no_grad():
+        found, _ = tagger.model.network(Text.of(news[:3]))
+    wanted = torch.cat([states for states, _ in reference("dslim/bert-base-NER", news[:3])])
+    torch.testing.assert_close(found, wanted, atol=1e-3, rtol=0)
+    entities = tagger.tag(["Angela Merkel flew to New York."])[0]
+    assert [entity[:2] for entity in entities] == [("Angela Merkel", "PER"), ("New York", "LOC")]
+
+
+def test_padded_attention_equals_one_window_at_a_time():
+    lengths, projected = [3, 7, 2, 7], torch.randn(19, 24, generator=torch.Generator().manual_seed(0))
+    alone, padded = (transformer.Attention(lengths, 2, torch.device("cpu"), pad) for pad in (False, True))
+    torch.testing.assert_close(padded(projected), alone(projected))
+
+
+def test_a_sentence_has_the_same_states_in_any_batch(hub_tagger, news):
+    network = load_model(hub_tagger).network
+    with torch.no_grad():
+        together, _ = network(Text.of(news))
+        assert torch.equal(together, torch.cat([network(Text.of([sentence]))[0] for sentence in news]))
+
+
+WORDS = st.sampled_from(["the", "Zanzibarian", "", "\u200b", "[SEP]", "x-" * 400, "日本語", "\ud83d", "a b"])
+
+
+@pytest.fixture(scope="module")
+def base(hub_tagger):
+    return load_model(hub_tagger).network.base
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.lists(st.lists(WORDS, max_size=70), max_size=4), st.sampled_from([10, 31, 64]))
+def test_every_word_has_a_piece_with_context_in_a_window_that_fits(base, sentences, limit):
+    windows = PieceWindows(base.tokenizer, base.windows.marks, limit)
+    arrays, tokens = windows.read(Text(sentences)), [token for each in sentences for token in each]
+    sizes = arrays["window_lengths"]
+    assert (sizes <= limit).all() and arrays["piece_lengths"].sum() == sizes.sum() == len(arrays["pieces"])
+    assert arrays["owners"][arrays["firsts"]].tolist() == [*range(len(tokens))]
+    cuts = [windows.cutter.cut([token])[0].tolist() or windows.marks[2:] for token in tokens]
+    assert arrays["pieces"][arrays["firsts"]].tolist() == [cut[0] for cut in cuts]
+    assert windows.marks[1] not in {piece for cut in cuts for piece in cut}
+    ends = np.cumsum([len(each) for each in sentences])
+    for token, row in enumerate(arrays["firsts"]):
+        start = row - arrays["places"][row]
+        owners = arrays["owners"][start + 1 : start + sizes[sizes.cumsum().searchsorted(row, "right")] - 1]
+        assert len({*ends.searchsorted(owners, "right")}) == 1 and (owners == token).sum() <= MOST_PIECES
+        assert token in (0, *ends) or token - 1 in owners
+        assert token + 1 in ends or token + 1 in owners
+
+
+def test_odd_words_and_long_texts_are_tagged(hub_tagger):
+    tagger = nerlift.load(hub_tagger)
+    words = ["Oslo", "", "\u200b", "x-" * 400] * 60
+    with torch.no_grad():
+        states, _ = tagger.model.network(Text([words, [], words[:2]]))
+    assert len(states) == 242 and states.isfinite().all()
+    text = "Angela Merkel flew to Oslo and " * 500
+    entities = tagger.tag([text, ""])
+    assert entities[0][-1].end > len(text) - 200 and not entities[1]
+
+
+def edited(folder, tmp_path, **changes):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    config = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config | changes))
+    return copy
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model_type": "gpt2"}, "type 'gpt2'. Choose a model of the type bert"),
+        ({"hidden_act": "relu"}, "not a usual bert encoder"),
+        ({"num_hidden_layers": 4}, "lack bert.encoder.layer.3"),
+        ({"id2label": {str(n): f"LABEL_{n}" for n in range(5)}}, "is an encoder, not a tagger"),
+    ],
+)
+def test_what_cannot_be_used_is_refused_by_name(hub_tagger, tmp_path, changes, message):
+    with pytest.raises(NerliftError, match=message):
+        nerlift.load(edited(hub_tagger, tmp_path, **changes))
+
+
+def test_a_models_own_code_is_not_run(hub_tagger, tmp_path):
+    folder = edited(hub_tagger, tmp_path, auto_map={"AutoModelForTokenClassification": "own.Model"})
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    with pytest.raises(NerliftError, match="code of its own"):
+        nerlift.load(folder)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("pattern", ["tokenizer*", "model.safetensors"])
+def test_a_folder_that_lacks_a_part(hub_tagger, tmp_path, pattern):
+    folder = edited(hub_tagger, tmp_path)
+    for path in folder.glob(pattern):
+        path.unlink()
+    with pytest.raises(NerliftError, match=r"lacks a tokenizer|Cannot open"):
+        nerlift.load(folder)
