@@ -3,7 +3,7 @@ BIN := .venv/bin
 PEERS := .venv-peers
 TORCH := torch==2.13.0
 
-.PHONY: help install demo test lint bench bench-gpu
+.PHONY: help install demo test lint bench bench-gpu bench-transformer
 
 help: ## List these targets
 	@grep -E '^[a-z-]+:.*##' Makefile | sed -E 's/:.*## /\t/'
@@ -33,6 +33,9 @@ bench-gpu: .venv/core $(PEERS)/installed ## The same on a GPU, with torch's oper
 	for kernels in plain triton; do echo "NERLIFT_KERNELS=$$kernels"; \
 	NERLIFT_KERNELS=$$kernels $(BIN)/python benchmarks/speed.py --peers-python $(PEERS)/bin/python \
 	--device cuda --tagged 100000 --peers plain --works train adapt tag $(ARGS) || exit; done
+
+bench-transformer: .venv/installed ## Time adapting and tagging beside the transformers library
+	$(BIN)/python benchmarks/transformer.py $(ARGS)
 
 # On Linux, PyPI's torch brings gigabytes of CUDA, which a machine with no GPU is spared.
 .venv/torch $(PEERS)/torch:

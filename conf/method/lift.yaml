@@ -8,7 +8,8 @@ transformer_lr: 0.001
 word_adapter: {enabled: true}
 sentence_adapter:
   kind: ${by_base:residual_bilstm,null}
-output_adapter: {kind: residual_bilstm}
+output_adapter:
+  kind: ${by_base:residual_bilstm,null}
 head_start: true
 averaging: 0.99
 mention_replacement: 0.5

@@ -14,7 +14,7 @@ from nerlift.nn.text import Text
 from nerlift.storage import atomic, cache_folder
 
 MOST_BYTES = 2 << 30
-MOST_BYTES_ON_DISK = 20 << 30
+MOST_BYTES_ON_DISK = 10 << 30
 
 
 def _keys(text: Text) -> list[str]:
@@ -43,21 +43,20 @@ class StateMemory:
         if missing := [number for number in range(len(keys)) if number not in found]:
             for number, rows in zip(missing, encode(text.select(missing)), strict=True):
                 found[number] = rows
-                if keys[number] in self._expected:
-                    self._keep(keys[number], rows)
+                self._keep(keys[number], rows)
         return torch.cat([found[number] for number in range(len(keys))])
 
     def _find(self, key: str) -> Tensor | None:
         return self._states.get(key)
 
     def _keep(self, key: str, rows: Tensor) -> None:
-        if self._room > 0:
+        if key in self._expected and self._room > 0:
             self._states[key] = rows.clone()
             self._room -= rows.nbytes
 
 
 class DiskMemory(StateMemory):
-    """Also keeps them in the user's cache, a file to a sentence, for other runs with the same layers.
+    """Also keeps all states in the user's cache, a file to a sentence, for other runs with the same layers.
 
     A file that is damaged, or that cannot be written, only costs the time to compute its states again.
     """

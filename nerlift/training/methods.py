@@ -108,7 +108,7 @@ class AdaptedSteps(_FromCorpus):
         depth_decay: float = 0.9,
         keep_labels: bool = False,
         sentence_adapter: AdapterChoice | ByBase[str | None] = ByBase("residual_bilstm", None),
-        output_adapter: AdapterChoice = "residual_bilstm",
+        output_adapter: AdapterChoice | ByBase[str | None] = ByBase("residual_bilstm", None),
         head_start: bool = True,
         averaging: float = 0.99,
         mention_replacement: float = 0.5,

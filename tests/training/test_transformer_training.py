@@ -148,7 +148,9 @@ def test_a_bare_encoder_is_a_source_with_nothing_to_keep(make_encoder, news, pos
 
 @pytest.mark.parametrize("source", ["hub_tagger", "news_model"])
 def test_text_that_the_vocabulary_fits_badly_is_reported(request, source, news, caplog):
-    russian = [Sentence(["Вчера", "Анна", "Каренина", "снова", "уехала", "поездом", "из", "Москвы"], [(1, 3, "PER")])] * 30
+    russian = [
+        Sentence(["Вчера", "Анна", "Каренина", "снова", "уехала", "поездом", "из", "Москвы"], [(1, 3, "PER")])
+    ] * 30
     for train, is_reported in ((news, False), (russian, True)):
         with caplog.at_level(logging.WARNING, "nerlift"):
             AdaptedModule.from_source(request.getfixturevalue(source), train, head_start=False)
