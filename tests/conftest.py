@@ -124,6 +124,8 @@ def make_encoder(tmp_path_factory, news, posts):
             for name, weight in model.named_parameters():
                 if weight.dim() == 1 and "classifier" not in name:
                     weight.data += 0.1 * torch.randn_like(weight)
+            if tags:  # Otherwise one tag might win everywhere.
+                model.classifier.bias.data -= model(torch.randint(5, 500, (9, 30))).logits.mean((0, 1))
         model.save_pretrained(folder := tmp_path_factory.mktemp(family))
         cutter.save_pretrained(folder)
         return folder

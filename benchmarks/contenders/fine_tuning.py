@@ -1,4 +1,4 @@
-"""transformers' usual fine-tuning, with its Trainer's defaults: `python fine_tuning.py MODEL TRAIN TEST SEED`.
+"""transformers' usual fine-tuning, with its Trainer's defaults. It takes MODEL TRAIN TEST SEED.
 
 It prints the test F1 after the last epoch, and spends no time on dev or on saving.
 """

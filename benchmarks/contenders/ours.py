@@ -49,7 +49,7 @@ def adapt():
     adapters = dict.fromkeys(("sentence_adapter", "output_adapter"), "residual_bilstm")
     return fit(
         nerlift.AdaptedModule.from_source(
-            model, corpus(), averaging=0, mention_replacement=0, recasing=0, **adapters
+            model, corpus(), averaging=0, mention_replacement=0, recasing=0, tied_tags=False, **adapters
         )
     )
 

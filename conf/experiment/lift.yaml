@@ -1,21 +1,6 @@
+defaults: [shared/lift, _self_]
+
 title: "lift and training from scratch, with default settings"
-options:
-  source: conll2003
-  general: spacy
-  general_path: null
-presets:
-  vectors: ["embeddings=${options.general}", "embeddings.path=${options.general_path}"]
-settings: ["${presets.vectors}"]
-source: ["data=${options.source}", "${presets.vectors}"]
-columns:
-  - {name: Ritter, settings: [data=ritter]}
-  - {name: WNUT16, settings: [data=wnut16]}
-  - {name: WNUT17, settings: [data=wnut17]}
-  - {name: AI, settings: [data=crossner/ai]}
-  - {name: literature, settings: [data=crossner/literature]}
-  - {name: music, settings: [data=crossner/music]}
-  - {name: politics, settings: [data=crossner/politics]}
-  - {name: science, settings: [data=crossner/science]}
 rows:
   - {name: scratch, settings: [method=scratch]}
   - {name: lift, settings: [method=lift]}

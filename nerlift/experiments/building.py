@@ -74,6 +74,7 @@ def build_module(
         "psi": _auto_psi(settings, corpora) if method.psi == "auto" else method.psi,
         "tuned_layers": method.tuned_layers,
         "depth_decay": method.depth_decay,
+        "tied_tags": method.tied_tags,
         "averaging": method.averaging,
         "mention_replacement": method.mention_replacement,
         "recasing": method.recasing,

@@ -15,7 +15,7 @@ from nerlift.progress import showing_progress
 from nerlift.storage import atomic
 from nerlift.tagging.tagger import Tagger
 
-_MAPPED_SENTENCES = 4000
+_MAPPED_SENTENCES = 1000
 _RECORDS_AT_ONCE = 512
 
 
@@ -64,7 +64,9 @@ def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[s
         )
         report[part] = scores_from_counts({label: counts[label] for label in shared if label in counts})
     dropped = [label for label in source.labels if label not in adapted.labels]
-    return {**report, "label_map": _label_map(source, corpora.train[:_MAPPED_SENTENCES]), "dropped": dropped}
+    mapped = [sentence for sentence in corpora.train if sentence.spans]
+    mapped = mapped[:: -(-len(mapped) // _MAPPED_SENTENCES)]
+    return {**report, "label_map": _label_map(source, mapped), "dropped": dropped}
 
 
 def _label_map(source: Tagger, train: Sequence[Sentence]) -> dict[str, dict[str, float]]:

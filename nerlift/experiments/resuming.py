@@ -82,7 +82,7 @@ class RunCheckpoints(Checkpoint):
         self._was_checked, f1 = True, float(trainer.callback_metrics["dev/f1"])
         if self.best_f1 is None or f1 > self.best_f1:
             self.best_f1 = f1
-            trainer.save_checkpoint(self.out / BEST, weights_only=False)
+            trainer.save_checkpoint(self.out / BEST, weights_only=True)
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         self._save_if_wanted(trainer, self._was_checked)

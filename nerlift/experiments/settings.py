@@ -95,6 +95,8 @@ class Method:
     sentence_adapter: Any = None
     output_adapter: Any = None
     head_start: bool = False
+    # The head's tags share weights by type and by place in an entity.
+    tied_tags: bool = False
     # The decay of the running average of the weights. 0 is none.
     averaging: float = 0.0
     # The share of sentences whose entities are swapped for others of the same types.

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,7 @@ from typing import Any
 from nerlift.errors import NerliftError
 
 CONFIG = "config.json"
+LOG_IN = "run `hf auth login` or set HF_TOKEN"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
@@ -34,33 +37,53 @@ def model_folder(location: str | PathLike[str]) -> Path:
 
 def model_config(location: str | PathLike[str]) -> dict[str, Any]:
     """Return the configuration of a model of nerlift's or of the transformers library's."""
-    if not is_hub_id(location):
-        path: Path | None = model_folder(location) / CONFIG
-    else:
-        try:
-            path = hub_file(str(location), CONFIG)
-        except NerliftError as error:
-            raise NerliftError(f"There is no folder {location}. {error}") from None
-    if path is None:
-        raise NerliftError(f"{location} on the hub has no {CONFIG}. Give the id of a tagger or an encoder.")
+    path = hub_config(str(location)) if is_hub_id(location) else model_folder(location) / CONFIG
     try:
         return {**json.loads(path.read_bytes())}
     except (ValueError, TypeError, RecursionError) as error:
         raise NerliftError(f"The model in {location} is damaged ({error}). Copy or train it again.") from None
 
 
+def hub_config(repository: str) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    with explaining(f"There is no folder {repository}, and it cannot be fetched from the Hugging Face hub"):
+        return Path(hf_hub_download(repository, CONFIG))
+
+
 def hub_file(repository: str, name: str) -> Path | None:
     """Download a file from the Hugging Face hub. Return `None` if the repository has no such file."""
-    import huggingface_hub
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+    from huggingface_hub import errors, hf_hub_download
+
+    with explaining(f"Cannot get {name} of {repository!r} from the Hugging Face hub"):
+        try:
+            return Path(hf_hub_download(repository, name))
+        except errors.EntryNotFoundError as error:
+            if isinstance(error, errors.LocalEntryNotFoundError):
+                raise
+            return None
+
+
+@contextmanager
+def explaining(what: str) -> Iterator[None]:
+    """Turn the hub client's errors into one line that starts with `what`."""
+    from huggingface_hub import errors
 
     try:
-        return Path(huggingface_hub.hf_hub_download(repository, name))
-    except Exception as error:  # the kinds of network error change with the library's HTTP client
-        if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
-            return None
-        reason = str(error).strip().partition("\n")[0]
-        raise NerliftError(
-            f"Cannot get {name} of {repository!r} from the Hugging Face hub: {reason} "
-            "Check the name and the connection, or use local files."
-        ) from None
+        yield
+    except NerliftError:
+        raise
+    except Exception as error:  # The kinds of network error change with the library's HTTP client.
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        reason = getattr(error, "server_message", None) or str(error).strip().partition("\n")[0]
+        if isinstance(error, errors.RepositoryNotFoundError) and not isinstance(error, errors.GatedRepoError):
+            advice = f"no such repository is open to you. Check the name; for a private one, {LOG_IN}"
+        elif status in (401, 403):
+            advice = f"{reason.rstrip('.')}. For a token with that right, {LOG_IN}"
+        elif isinstance(error, errors.LocalEntryNotFoundError):
+            advice = "the hub does not answer, and the file is not in the cache. Check the connection"
+        elif isinstance(error, errors.EntryNotFoundError):
+            advice = "a file of the model is missing. Check the name, or push the model again"
+        else:
+            advice = f"{reason.rstrip('.')}. Check the name and the connection"
+        raise NerliftError(f"{what}: {' '.join(advice.split())}.") from None

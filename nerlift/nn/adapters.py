@@ -62,7 +62,7 @@ class ResidualBiLSTMAdapter(ResidualAdapter):
 
     kind = "residual_bilstm"
 
-    def __init__(self, width: int, units: int = 100, dropout: float = 0.5) -> None:
+    def __init__(self, width: int, units: int = 100, dropout: float = 0.65) -> None:
         super().__init__(width, 2 * units, dropout, units=units)
         self.lstm = BiLSTM(width, units)
 
@@ -75,7 +75,7 @@ class ResidualConvAdapter(ResidualAdapter):
 
     kind = "residual_conv"
 
-    def __init__(self, width: int, units: int = 128, reach: int = 1, dropout: float = 0.5) -> None:
+    def __init__(self, width: int, units: int = 128, reach: int = 1, dropout: float = 0.65) -> None:
         super().__init__(width, units, dropout, units=units, reach=reach)
         self.reach = reach
         self.filters = Linear((2 * reach + 1) * width, units)

@@ -75,6 +75,9 @@ class Base(nn.Module):
     def extend(self, layer: str, train: Sequence[Sentence]) -> None:
         """Let a layer that will be trained know the symbols of new text, changing no result."""
 
+    def prepare_for_new_head(self) -> None:
+        """Drop what served only the source's own head."""
+
     def report_fit(self, counts: Mapping[str, int]) -> None:
         """Log how well the pretrained vocabulary covers these words."""
         if vectors := self.vectors:

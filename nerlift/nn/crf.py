@@ -1,4 +1,4 @@
-"""A linear-chain CRF over IOBES tags, and the head that ends the network."""
+"""A linear-chain CRF over IOBES tags."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -14,7 +14,6 @@ from nerlift.errors import NerliftError
 from nerlift.nn import kernels
 from nerlift.nn.calibration import UNCALIBRATED, calibrated
 from nerlift.nn.kernels.plain import crf_draw, send
-from nerlift.nn.layers import Linear
 from nerlift.nn.rows import unpad
 from nerlift.nn.tags import TagSet
 
@@ -113,39 +112,3 @@ class CRF(nn.Module):
 
 def _probabilities(logs: np.ndarray) -> np.ndarray:
     return np.exp(np.minimum(logs, 0))
-
-
-class Head(nn.Module):
-    """Dropout, a linear layer and a CRF.
-
-    Attributes:
-        softmax: The CRF is fed probabilities, not their logs.
-        lenient: The scores are those of a tagger that judges each token alone, so an I tag that goes on
-            with no entity starts one, as it does for conlleval.
-    """
-
-    calibration: Tensor
-
-    def __init__(
-        self, width: int, labels: Iterable[str], dropout: float, softmax: bool = False, lenient: bool = False
-    ) -> None:
-        super().__init__()
-        self.dropout, self.softmax, self.lenient = dropout, softmax, lenient
-        self.crf = CRF(labels)
-        self.scores = Linear(width, len(self.crf.tags))
-        self.register_buffer("calibration", torch.tensor(UNCALIBRATED))
-
-    def forward(self, states: Float[Tensor, "token width"], lengths: Tensor) -> Float[Tensor, "token tag"]:
-        scores = self.scores(kernels.dropout(states, self.dropout) if self.training else states)
-        if self.lenient:
-            return _opening_anywhere(scores, lengths, torch.from_numpy(self.crf.tags.types))
-        return scores.softmax(1) if self.softmax else scores
-
-
-def _opening_anywhere(scores: Tensor, lengths: Tensor, types: Tensor) -> Tensor:
-    types, firsts = types.to(scores.device), (lengths.cumsum(0) - lengths)[lengths > 0].to(scores.device)
-    before = types[scores.argmax(1)].roll(1).index_fill(0, firsts, -1)
-    half = len(types) // 2
-    outside, opening, inside = scores.split([1, half, half], 1)
-    opening = opening.where(before[:, None] == types[1 : 1 + half], opening.maximum(inside))
-    return torch.cat([outside, opening, inside], 1)

@@ -19,9 +19,10 @@ from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice, describe_adapter, make_adapter, output_width
 from nerlift.nn.base import Base, Inputs, to_inputs
 from nerlift.nn.bilstm_base import BiLSTMBase
-from nerlift.nn.crf import Head, Prediction
+from nerlift.nn.crf import Prediction
 from nerlift.nn.gazetteer_features import GazetteerFeatures
 from nerlift.nn.hampton_base import HamptonBase
+from nerlift.nn.head import Head
 from nerlift.nn.layers import is_frozen
 from nerlift.nn.memory import DiskMemory, StateMemory, fingerprint
 from nerlift.nn.rows import gather, over_rows
@@ -47,6 +48,7 @@ class Network(nn.Module):
         sentence_adapter: AdapterChoice = None,
         output_adapter: AdapterChoice = None,
         gazetteer: Gazetteer | GazetteerFeatures | None = None,
+        **head_options: bool,
     ) -> None:
         super().__init__()
         self.base = base
@@ -60,11 +62,11 @@ class Network(nn.Module):
             )
         self.output_adapter = make_adapter(output_adapter, base.width)
         self.width = output_width(self.output_adapter, base.width)
-        self.head = labels if isinstance(labels, Head) else self.new_head(labels)
+        self.head = labels if isinstance(labels, Head) else self.new_head(labels, **head_options)
         self.memory: StateMemory | None = None
 
-    def new_head(self, labels: Iterable[str]) -> Head:
-        return Head(self.width, labels, self.base.dropout, self.base.softmax)
+    def new_head(self, labels: Iterable[str], **options: bool) -> Head:
+        return Head(self.width, labels, self.base.dropout, self.base.softmax, **options)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -77,7 +79,7 @@ class Network(nn.Module):
         return {
             "labels": list(self.labels),
             **adapters,
-            "lenient": self.head.lenient,
+            "head": {"lenient": self.head.lenient, "tied": self.head.tied},
             "kind": self.base.kind,
             "base": self.base.describe(),
             "gazetteer": [[name, "\n".join(entries)] for name, entries in lists.items()],
@@ -99,9 +101,8 @@ class Network(nn.Module):
                 adapters[slot] = deepcopy(own[slot])
         base = base_class(description["kind"]).restore(description["base"], vectors)
         lists = {name: entries.split("\n") for name, entries in description["gazetteer"]}
-        network = cls(base, description["labels"], gazetteer=Gazetteer(lists) if lists else None, **adapters)
-        network.head.lenient = description["lenient"]
-        return network
+        gazetteer = Gazetteer(lists) if lists else None
+        return cls(base, description["labels"], gazetteer=gazetteer, **adapters, **description["head"])
 
     @property
     def has_fixed_base(self) -> bool:

@@ -21,9 +21,10 @@ class PieceWindows:
         self.most_pieces = min(MOST_PIECES, self.room // 4)
 
     def read(self, text: Text) -> dict[str, np.ndarray]:
-        """Return each piece, its place in its window and its token, and the row that stands for each token.
+        """Return each piece, its place in its window and its token, and the rows that stand for each token.
 
-        The marks belong to the token after the last. `piece_lengths` counts each sentence's rows.
+        Those are its first, and all of them: `own_rows` from its `own_starts` on. The marks belong to the
+        token after the last. `piece_lengths` counts each sentence's rows.
         """
         pieces, sizes = self._cut(text)
         bounds, lengths = np.r_[0, sizes.cumsum()], text.lengths()
@@ -38,11 +39,14 @@ class PieceWindows:
         places = np.arange(window_lengths.sum()) - openings.repeat(window_lengths)
         sources = places + (bounds[starts] - 1).repeat(window_lengths)
         sources[openings], sources[openings + window_lengths - 1] = -2, -1
+        shifts = (openings + 1 - bounds[starts]).repeat(own_ends - own_starts)
         return {
             "pieces": np.r_[pieces, self.marks[:2]][sources],
             "places": places,
             "owners": np.r_[np.arange(len(sizes)).repeat(sizes), len(sizes), len(sizes)][sources],
-            "firsts": bounds[:-1] + (openings + 1 - bounds[starts]).repeat(own_ends - own_starts),
+            "firsts": bounds[:-1] + shifts,
+            "own_rows": np.arange(len(pieces)) + shifts.repeat(sizes),
+            "own_starts": bounds[:-1],
             "window_lengths": window_lengths,
             "piece_lengths": np.bincount(sentences, window_lengths, len(lengths)).astype(np.int64),
         }

@@ -13,7 +13,7 @@ from nerlift.corpus.schemes import split_tag
 from nerlift.errors import NerliftError
 from nerlift.lexicon.encoders import plain_tokenizer
 from nerlift.lexicon.hub import model_config
-from nerlift.nn.crf import Head
+from nerlift.nn.head import Head
 from nerlift.nn.transformer_base import TransformerBase
 
 log = logging.getLogger(__name__)
@@ -131,6 +131,7 @@ def _base(location: str, model: Any, tokenizer: Any) -> TransformerBase:
         width=table.shape[1],
         inner_width=len(weights["encoder.0.widen.bias"]),
         epsilon=inputs.LayerNorm.eps,
+        mean_pooling=False,
         encoder=folder.resolve().name if folder.is_dir() else location,
     )
     base.load_state_dict(weights)

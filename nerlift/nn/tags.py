@@ -20,7 +20,7 @@ class TagSet:
         count = len(self.labels)
         self.names = ("O", *(f"{part}-{label}" for part in "SBEI" for label in self.labels))
         self._first_tag = {label: 1 + number for number, label in enumerate(self.labels)}
-        part = np.r_[-1, np.arange(4).repeat(count)]
+        self.places = part = np.r_[-1, np.arange(4).repeat(count)]
         self.types = np.r_[-1, np.tile(np.arange(count), 4)]
         self._opens, self._closes = np.isin(part, (SINGLE, BEGIN)), np.isin(part, (SINGLE, END))
         unfinished, continues = np.isin(part, (BEGIN, INSIDE)), np.isin(part, (END, INSIDE))

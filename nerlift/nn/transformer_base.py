@@ -1,4 +1,4 @@
-"""A pretrained transformer as the base. A token's state is that of its first piece."""
+"""A pretrained transformer as the base."""
 
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
@@ -22,7 +22,10 @@ DEFAULT_ENCODER = "FacebookAI/roberta-base"
 
 
 class TransformerBase(Base):
-    """`encoder` names the model that it came from, and `limit` is the most pieces in one window."""
+    """`encoder` names the model that it came from, and `limit` is the most pieces in one window.
+
+    A token's state is the mean of its pieces', or else its first piece's, which hub taggers are trained on.
+    """
 
     kind = "transformer"
 
@@ -37,14 +40,16 @@ class TransformerBase(Base):
         width: int,
         inner_width: int,
         epsilon: float,
+        mean_pooling: bool,
         encoder: str = DEFAULT_ENCODER,
         dropout: float = 0.1,
     ) -> None:
         super().__init__()
         self.name, self.tokenizer, self.heads, self.dropout = encoder, tokenizer, heads, dropout
         self.input_width = self.width = width
+        self.mean_pooling = mean_pooling
         self._sizes = {"pieces": pieces, "limit": limit, "depth": depth, "heads": heads, "width": width}
-        self._sizes |= {"inner_width": inner_width, "epsilon": epsilon}  # type: ignore[dict-item]
+        self._layer_sizes = {"inner_width": inner_width, "epsilon": epsilon}
         self.windows = PieceWindows(tokenizer, marks, limit)
         self.words = PieceVectors(pieces, limit, width, epsilon)
         self.encoder = nn.ModuleList(EncoderLayer(width, inner_width, epsilon) for _ in range(depth))
@@ -63,6 +68,7 @@ class TransformerBase(Base):
             raise NerliftError("A transformer has its own input vectors. Leave embeddings unset.")
         base, _ = open_pretrained(encoder)
         base.dropout = dropout
+        base.prepare_for_new_head()
         return base
 
     @classmethod
@@ -71,11 +77,15 @@ class TransformerBase(Base):
 
     def describe(self) -> dict[str, Any]:
         named = {"encoder": self.name, "dropout": self.dropout, "marks": self.windows.marks}
-        return {**named, **self._sizes, "tokenizer": self.tokenizer}
+        sizes = {**self._sizes, **self._layer_sizes}
+        return {**named, **sizes, "mean_pooling": self.mean_pooling, "tokenizer": self.tokenizer}
 
     def layers(self) -> dict[str, list[nn.Parameter]]:
         stack = {f"encoder.{number}": [*layer.parameters()] for number, layer in enumerate(self.encoder)}
         return {"words": [*self.words.parameters()], **stack}
+
+    def prepare_for_new_head(self) -> None:
+        self.mean_pooling = True
 
     def report_fit(self, counts: Mapping[str, int]) -> None:
         pieces, sizes = self.windows.cutter.cut([*(counts := lettered(counts))])
@@ -103,7 +113,10 @@ class TransformerBase(Base):
         return self._through(slice(depth), rows, inputs)
 
     def upper(self, rows: Tensor, inputs: Inputs, depth: int) -> Float[Tensor, "token width"]:
-        return self._through(slice(depth, None), rows, inputs).index_select(0, inputs["firsts"])
+        rows = self._through(slice(depth, None), rows, inputs)
+        if not self.mean_pooling:
+            return rows.index_select(0, inputs["firsts"])
+        return nn.functional.embedding_bag(inputs["own_rows"], rows, inputs["own_starts"], mode="mean")
 
     def _through(self, part: slice, rows: Tensor, inputs: Inputs) -> Tensor:
         layers: list[Any] = [*self.encoder][part]

@@ -1,8 +1,6 @@
 """Model folders on the Hugging Face hub: fetching one, and uploading one."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -10,7 +8,7 @@ from filelock import FileLock
 
 from nerlift.corpus.decoding import read_text
 from nerlift.errors import NerliftError
-from nerlift.lexicon.hub import CONFIG, model_config, model_folder
+from nerlift.lexicon.hub import CONFIG, LOG_IN, explaining, hub_config, model_config, model_folder
 from nerlift.lexicon.tables import MANIFEST_FILE, TABLE_FILE
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import cache_folder
@@ -20,16 +18,14 @@ from nerlift.tagging.folder import CARD, WEIGHTS, check_format, read_model
 log = logging.getLogger(__name__)
 
 _VECTOR_FILES = (MANIFEST_FILE, TABLE_FILE)
-_LOG_IN = "run `hf auth login` or set HF_TOKEN"
 
 
 def fetch_model(repository: str) -> Path | None:
     """Return a folder with the repository's newest model, or `None` if that is not one of nerlift's."""
     from huggingface_hub import hf_hub_download
 
-    with _failing(f"There is no folder {repository}, and it cannot be fetched from the Hugging Face hub"):
-        # The hub's cache names a folder after its commit, and offline it remembers the last that it saw.
-        snapshot = Path(hf_hub_download(repository, CONFIG)).parent
+    # The hub's cache names a folder after its commit, and offline it remembers the last that it saw.
+    snapshot = hub_config(repository).parent
     description = model_config(snapshot)
     if "checksum" not in description or "format" not in description:
         return None
@@ -39,7 +35,7 @@ def fetch_model(repository: str) -> Path | None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder.with_suffix(".lock")):
         for name in _files(bool(description.get("vectors"))):
-            with _failing(f"Cannot get {name} of {repository} from the Hugging Face hub"):
+            with explaining(f"Cannot get {name} of {repository} from the Hugging Face hub"):
                 hf_hub_download(repository, name, revision=snapshot.name, local_dir=folder)
     return folder
 
@@ -58,9 +54,9 @@ def push_model(
     card = read_text(folder / CARD) if has_card else model_card(model)
     names = _files(model.network.base.vectors is not None)
     if not get_token():
-        raise NerliftError(f"Pushing needs a Hugging Face token that can write: {_LOG_IN}.")
+        raise NerliftError(f"Pushing needs a Hugging Face token that can write: {LOG_IN}.")
     api = HfApi()
-    with _failing(f"Cannot push to {repository}"):
+    with explaining(f"Cannot push to {repository}"):
         address = api.create_repo(repository, private=not public, exist_ok=True)
         info = api.model_info(address.repo_id)
         present = {file.rfilename for file in info.siblings or ()}
@@ -93,27 +89,3 @@ def _check_destination(repository: str, present: set[str], is_private: bool, pub
         )
     if CONFIG in present and WEIGHTS not in present:
         raise NerliftError(f"{repository} holds a model that is not nerlift's. Choose another name.")
-
-
-@contextmanager
-def _failing(what: str) -> Iterator[None]:
-    from huggingface_hub import errors
-
-    try:
-        yield
-    except NerliftError:
-        raise
-    except Exception as error:  # The kinds of network error change with the library's HTTP client.
-        status = getattr(getattr(error, "response", None), "status_code", None)
-        reason = getattr(error, "server_message", None) or str(error).strip().partition("\n")[0]
-        if isinstance(error, errors.RepositoryNotFoundError) and not isinstance(error, errors.GatedRepoError):
-            advice = f"no such repository is open to you. Check the name; for a private one, {_LOG_IN}"
-        elif status in (401, 403):
-            advice = f"{reason.rstrip('.')}. For a token with that right, {_LOG_IN}"
-        elif isinstance(error, errors.LocalEntryNotFoundError):
-            advice = "the hub does not answer, and the file is not in the cache. Check the connection"
-        elif isinstance(error, errors.EntryNotFoundError):
-            advice = "a file of the model is missing. Check the name, or push the model again"
-        else:
-            advice = f"{reason.rstrip('.')}. Check the name and the connection"
-        raise NerliftError(f"{what}: {' '.join(advice.split())}.") from None

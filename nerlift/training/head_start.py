@@ -8,9 +8,10 @@ from torch.nn.functional import one_hot
 from nerlift.corpus.sentence import Sentence
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
+from nerlift.training.presets import ByBase, preset
 
 _BATCH = 256
-_MOST_SENTENCES = 4000
+_MOST_SENTENCES = ByBase(4000, 500)
 # The source calls many of the target's entities O, and an entity tag that copied O would never win.
 _WEIGHT_OF_O = 0.1
 _SMALLEST_SHARE = 0.02
@@ -21,7 +22,7 @@ def start_head(network: Network, source: Network, train: Sequence[Sentence]) -> 
     """Make each target tag the mix of the source's tags that the source gives its tokens."""
     old, new = source.eval().head, network.eval().head
     together = torch.zeros(len(new.crf.tags), len(old.crf.tags))
-    train = train[:: -(-len(train) // _MOST_SENTENCES)]
+    train = train[:: -(-len(train) // preset(_MOST_SENTENCES, source.base.kind))]
     batches = [train[start : start + _BATCH] for start in range(0, len(train), _BATCH)]
     for batch in batches:
         states, lengths = source(Text.of(batch))
@@ -35,13 +36,13 @@ def start_head(network: Network, source: Network, train: Sequence[Sentence]) -> 
     mix = together / together.sum(1, keepdim=True).clamp_min(1e-6)
     # Tags that draw on the same source tag divide its probability by how common each is.
     share = (counts / (counts @ mix @ mix.T).clamp_min(1e-6)).clamp(_SMALLEST_SHARE, 1)
-    weight = old.scores.weight @ mix.T
+    weight = old.weight() @ mix.T
     if network.width != source.width:
         text = Text.of(batches[0])
         states = network(text)[0]
         ridge = 1e-3 * len(states) * torch.eye(network.width)
         weight = torch.linalg.solve(states.T @ states + ridge, states.T @ source(text)[0] @ weight)
-    new.scores.weight.copy_(weight)
+    new.start_from(weight)
     new.scores.bias.copy_(mix @ old.scores.bias + share.log())
     new.crf.transitions.copy_(mix @ old.crf.transitions @ mix.T)
     network.train()

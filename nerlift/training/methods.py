@@ -78,6 +78,7 @@ class SourceSteps(_FromCorpus):
         sentence_adapter: AdapterChoice = None,
         output_adapter: AdapterChoice = None,
         gazetteer: Gazetteer | None = None,
+        tied_tags: bool = False,
         **options: Any,
     ) -> Self:
         """Return an untrained module for the types in `train`.
@@ -89,7 +90,7 @@ class SourceSteps(_FromCorpus):
         """
         labels, known_text = labels_of(train), [*train, *options.get("source_train", ())]
         encoder = base_class(base).for_corpus(known_text, vectors, **(base_settings or {}))
-        network = Network(encoder, labels, sentence_adapter, output_adapter, gazetteer)
+        network = Network(encoder, labels, sentence_adapter, output_adapter, gazetteer, tied=tied_tags)
         return cls._for(network, History(), train, **options)
 
 
@@ -102,17 +103,18 @@ class AdaptedSteps(_FromCorpus):
         source: Source,
         train: Sequence[Sentence],
         *,
-        psi: Psi | Literal["auto"] | AutoPsi | ByBase[float] = ByBase(0.6, 0.1),
+        psi: Psi | Literal["auto"] | AutoPsi | ByBase[float] = ByBase(0.6, 0.15),
         lr: float | ByBase[float] = ByBase(4e-3, 1e-3),
         tuned_layers: int | str = 6,
-        depth_decay: float = 0.9,
+        depth_decay: float = 0.85,
         keep_labels: bool = False,
         sentence_adapter: AdapterChoice | ByBase[str | None] = ByBase("residual_bilstm", None),
-        output_adapter: AdapterChoice | ByBase[str | None] = ByBase("residual_bilstm", None),
+        output_adapter: AdapterChoice = None,
         head_start: bool = True,
-        averaging: float = 0.99,
-        mention_replacement: float = 0.5,
-        recasing: float = 0.15,
+        tied_tags: bool = True,
+        averaging: float | ByBase[float] = ByBase(0.99, 0.0),
+        mention_replacement: float | ByBase[float] = ByBase(0.5, 0.8),
+        recasing: float | ByBase[float] = ByBase(0.15, 0.0),
         vectors: WordVectors | None = None,
         word_adapter: WordAdapter | None = WordAdapter(),  # noqa: B008
         gazetteer: Gazetteer | None = None,
@@ -126,17 +128,20 @@ class AdaptedSteps(_FromCorpus):
             psi: With `auto`, it is chosen by short trial runs, here and now.
             keep_labels: Go on tagging the source's other types, which `train` need not label.
             head_start: Start the head from how the source's types co-occur with the new ones.
+            tied_tags: Let the head's tags share weights by type and by place in an entity.
             vectors: Other vectors than the source's, which `word_adapter` maps onto them.
             reset: Base layers that start from random weights, for ablations.
             options: Those of the constructor.
         """
         adapters: dict[str, Any] = {"sentence_adapter": sentence_adapter, "output_adapter": output_adapter}
         whole = _open(source, **{slot: own for slot, own in adapters.items() if not isinstance(own, ByBase)})
-        adapters = {slot: preset(choice, whole.network.base.kind) for slot, choice in adapters.items()}
+        kind = whole.network.base.kind
+        adapters = {slot: preset(choice, kind) for slot, choice in adapters.items()}
         if keep_labels and not whole.labels:
             raise NerliftError("The source is a bare encoder, with no types to keep. Leave out keep_labels.")
         options.update(lr=lr, tuned_layers=tuned_layers, depth_decay=depth_decay)
         options.update(averaging=averaging, mention_replacement=mention_replacement, recasing=recasing)
+        options = {name: preset(value, kind) for name, value in options.items()}
 
         def make(train: Sequence[Sentence], psi: Psi) -> Any:
             labels = labels_of(train)
@@ -150,17 +155,16 @@ class AdaptedSteps(_FromCorpus):
             for layer, factor in psi_by_layer(psi, base.layers()).items():
                 if factor:
                     base.extend(layer, train)
-            network, inherited = adapted_network(model.network, labels, adapters, gazetteer)
+            network, inherited = adapted_network(model.network, labels, adapters, gazetteer, tied_tags)
             if head_start and model.labels:
                 start_head(network, model.network, train)
+            base.prepare_for_new_head()
             keep = whole if keep_labels else None
             return cls._for(network, whole.history, train, keep, inherited=inherited, psi=psi, **options)
 
-        chosen = AutoPsi() if psi == "auto" else preset(psi, whole.network.base.kind)
+        chosen = AutoPsi() if psi == "auto" else preset(psi, kind)
         if isinstance(chosen, AutoPsi):
-            chosen = chosen.choose(
-                lambda part, tried: deepcopy(make(part, tried)), train, whole.network.base.kind
-            )
+            chosen = chosen.choose(lambda part, tried: deepcopy(make(part, tried)), train, kind)
         return make(train, chosen)
 
 
@@ -206,6 +210,7 @@ class MultSteps(SourceSteps, AdaptedSteps):
             "tuned_layers": "all",
             "depth_decay": 1.0,
             "head_start": False,
+            "tied_tags": False,
             "averaging": 0.0,
             "mention_replacement": 0.0,
             "recasing": 0.0,
@@ -221,7 +226,7 @@ class MultSteps(SourceSteps, AdaptedSteps):
             and old.width == new.width
             and not options.get("reset")
         ):
-            module.source_head.load_state_dict(old.head.state_dict())
+            module.source_head.copy_from(old.head)
         if old.base.vectors is not new.base.vectors:
             module._source_words = [deepcopy(old.base.get_submodule("words"))]
         return module

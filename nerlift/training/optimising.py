@@ -9,7 +9,7 @@ from torch.optim import Optimizer
 
 from nerlift.nn.network import OPTIONAL_LAYERS, Network
 from nerlift.training.hooks import ModuleHooks
-from nerlift.training.psi import describe_groups, psi_by_layer, psi_groups
+from nerlift.training.psi import describe_groups, psi_groups, psi_of_base
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ class Optimising(ModuleHooks):
 
     def _psi(self) -> dict[str, float]:
         depth = self.hparams["tuned_layers"], self.hparams["depth_decay"]
-        factors = psi_by_layer(self.hparams["psi"], self.network.base.layers(), *depth)
+        factors = psi_of_base(self.hparams["psi"], self.network.base, *depth)
         return {**factors, **dict.fromkeys(self.hparams["inherited"], [*factors.values()][-1])}
 
     def parameter_groups(self) -> list[dict[str, Any]]:

@@ -7,25 +7,15 @@ from typing import Any, TypeAlias
 from torch import nn
 
 from nerlift.errors import NerliftError
+from nerlift.nn.base import Base
 
 Psi: TypeAlias = float | Mapping[str, float]
 Layers: TypeAlias = Mapping[str, nn.Module | Iterable[nn.Parameter]]
 
 
-def psi_by_layer(
-    psi: Psi, layers: Iterable[str], tuned_layers: int | str = "all", depth_decay: float = 1.0
-) -> dict[str, float]:
-    """Return each layer's factor. `encoder` also covers `encoder.3`, and a layer not named gets 1.
-
-    In a transformer's stack, one number is the top layer's. It shrinks by `depth_decay` with each layer down,
-    and is 0 below the `tuned_layers`. There, a layer that a mapping does not name is frozen.
-    """
+def psi_by_layer(psi: Psi, layers: Iterable[str], unnamed: float = 1.0) -> dict[str, float]:
+    """Return each layer's factor. `encoder` also covers `encoder.3`."""
     layers = list(layers)
-    is_stack = "encoder.0" in layers
-    if tuned_layers != "all" and not (isinstance(tuned_layers, int) and tuned_layers >= 0):
-        raise NerliftError(f"tuned_layers is {tuned_layers!r}. Give a whole number, or all.")
-    if not 0 < depth_decay <= 1:
-        raise NerliftError(f"depth_decay is {depth_decay}. Give a number above 0, up to 1.")
     factors = dict(psi) if isinstance(psi, Mapping) else dict.fromkeys(layers, psi)
     known = dict.fromkeys(name for layer in layers for name in (layer.partition(".")[0], layer))
     for name, factor in factors.items():
@@ -38,12 +28,26 @@ def psi_by_layer(
             or not isfinite(factor)
         ):
             raise NerliftError(f"psi is {factor!r}. Give a number from 0 (frozen) to 1 (the full rate).")
-    if is_stack and not isinstance(psi, Mapping):
-        tuned = len(layers) if tuned_layers == "all" else int(tuned_layers)
-        depths = {layer: len(layers) - number for number, layer in enumerate(layers, 1)}
-        return {layer: psi * depth_decay**depth * (depth < tuned) for layer, depth in depths.items()}
-    unnamed = 0 if is_stack else 1
     return {n: float(factors.get(n, factors.get(n.partition(".")[0], unnamed))) for n in layers}
+
+
+def psi_of_base(psi: Psi, base: Base, tuned_layers: int | str, depth_decay: float) -> dict[str, float]:
+    """In a transformer, one number is the top layer's factor, and a layer that a mapping omits is frozen.
+
+    That number shrinks by `depth_decay` with each layer down, and is 0 below the `tuned_layers`.
+    """
+    if tuned_layers != "all" and not (isinstance(tuned_layers, int) and tuned_layers >= 0):
+        raise NerliftError(f"tuned_layers is {tuned_layers!r}. Give a whole number, or all.")
+    if not 0 < depth_decay <= 1:
+        raise NerliftError(f"depth_decay is {depth_decay}. Give a number above 0, up to 1.")
+    if base.kind != "transformer":
+        return psi_by_layer(psi, base.layers())
+    factors = psi_by_layer(psi, base.layers(), unnamed=0)
+    if isinstance(psi, Mapping):
+        return factors
+    tuned = len(factors) if tuned_layers == "all" else int(tuned_layers)
+    depths = {layer: len(factors) - number for number, layer in enumerate(factors, 1)}
+    return {layer: psi * depth_decay**depth * (depth < tuned) for layer, depth in depths.items()}
 
 
 def psi_groups(base: Layers, new: Layers, lr: float, psi: Psi) -> list[dict[str, Any]]:

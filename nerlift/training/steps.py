@@ -25,7 +25,7 @@ from nerlift.training.mentions import Mentions, recase, replace_mentions
 from nerlift.training.metric import SpanF1
 from nerlift.training.optimising import OPTIMISERS, Optimising
 from nerlift.training.presets import ByBase, preset
-from nerlift.training.psi import Psi, psi_by_layer, psi_groups
+from nerlift.training.psi import Psi, psi_groups, psi_of_base
 from nerlift.training.teaching import Taught
 
 
@@ -77,7 +77,7 @@ class TaggerSteps(Optimising, Checkpointing):
                 f"One of {lr=}, {clip=}, {warmup=} and {averaging=} is out of range. "
                 "lr is above 0, clip is 0 or more, and the others are from 0 to below 1."
             )
-        psi_by_layer(psi, model.network.base.layers(), tuned_layers, depth_decay)
+        psi_of_base(psi, model.network.base, tuned_layers, depth_decay)
         self.hparams.update(
             lr=float(lr),
             optimiser=optimiser,

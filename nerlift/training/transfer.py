@@ -108,7 +108,11 @@ def reset_layers(base: Base, names: Sequence[str]) -> None:
 
 
 def adapted_network(
-    source: Network, labels: Sequence[str], adapters: Mapping[str, AdapterChoice], gazetteer: Gazetteer | None
+    source: Network,
+    labels: Sequence[str],
+    adapters: Mapping[str, AdapterChoice],
+    gazetteer: Gazetteer | None,
+    tied_tags: bool,
 ) -> tuple[Network, list[str]]:
     """Return a network that shares the source's base, and the other layers that count as part of that base.
 
@@ -121,4 +125,6 @@ def adapted_network(
         log.info("The source's own %s will be kept.", " and ".join(name.replace("_", " ") for name in kept))
     if gazetteer and source.gazetteer:
         source.gazetteer.extend(gazetteer)
-    return Network(source.base, labels, **{**asked, **kept}), [name for name in kept if asked[name] is None]
+    return Network(source.base, labels, **{**asked, **kept}, tied=tied_tags), [
+        name for name in kept if asked[name] is None
+    ]

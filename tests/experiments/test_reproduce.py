@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -26,17 +27,20 @@ TINY = {
     "psi": "0.6",
     "lam": "0.3",
     "psi_points": "0.0,0.6",
+    "tagger": "tagger",
+    "encoder": "tagger",
     "fractions": "0.5,1.0",
 }
 TINIER = {
     "hampton": ["check_every=1.0", "trainer.max_epochs=1"],
     "table2": ["psi=0.6,1.0"],
-    "lift": ["trainer.max_epochs=1"],
+    "psi": ["trainer.max_epochs=1", "grid=0.3,0.6"],
+    **{name: ["trainer.max_epochs=1"] for name in ("lift", "ablation", "small", "transformers")},
 }
 
 
 @pytest.fixture(scope="module")
-def data(tmp_path_factory):
+def data(tmp_path_factory, hub_tagger):
     folder = tmp_path_factory.mktemp("données (1)")
 
     def write(name, text):
@@ -49,11 +53,14 @@ def data(tmp_path_factory):
     news, posts = sentences("sample_news"), sentences("sample_posts")
     news_with_columns = [sentence.replace("\t", "\tNN\tI-NP\t") for sentence in news]
     domains = ("ai", "literature", "music", "politics", "science")
-    targets = ("ritter", "wnut16", "wnut17", *(f"crossner/{domain}" for domain in domains))
-    texts = {"conll2003": news_with_columns, **{name: posts[28 * n :] for n, name in enumerate(targets)}}
+    targets = ("ritter", "wnut16", "wnut17", *(f"crossner/{domain}" for domain in domains), "bc2gm")
+    texts = {"conll2003": news_with_columns, **{name: posts[26 * n :] for n, name in enumerate(targets)}}
     for corpus, text in texts.items():
         for part, start, end in (("train", 0, 16), ("dev", 16, 22), ("test", 22, 28)):
             write(f"{corpus}/{part}.txt", "\n\n".join(text[start:end]) + "\n")
+    for name in "abeghf":
+        write(f"btc/{name}.conll", "\n\n".join(posts[:12] if name == "f" else news[ord(name) :: 40]) + "\n")
+    shutil.copytree(hub_tagger, folder / "tagger")
     raw = [[" ".join(re.findall(r"^\S+", s, re.MULTILINE)) for s in text] for text in (news, posts)]
     for name, lines in zip(("news", "tweets"), raw, strict=True):
         write(f"unlabelled/{name}.txt.gz", "\n".join(lines))
@@ -69,6 +76,7 @@ def data(tmp_path_factory):
 def environment(data, monkeypatch):
     monkeypatch.setenv("NERLIFT_DATA", str(data))
     monkeypatch.setenv("NERLIFT_CACHE", str(data / "cache"))
+    monkeypatch.chdir(data)
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     yield
@@ -104,7 +112,7 @@ def test_every_row_trains_a_model_of_its_own(data, name):
     chosen = [run for run in runs if run["chosen"] == "True"]
     assert {run["row"] for run in chosen} == {row.name for row in plan.rows}
     assert len({*map(weights, chosen)}) == len(chosen)
-    assert all(run["test_f1"] for run in runs)
+    assert all(run["dev_f1" if name == "ablation" else "test_f1"] for run in runs)
     assert ".png)" in (data / "out" / name / "report.md").read_text(encoding="utf-8")
 
 

@@ -51,8 +51,7 @@ def test_each_base_gets_its_own_defaults_in_one_sweep_and_python_has_the_same(ru
     jobs = {config(job).source.model: config(job) for job in Path("sweep").glob("*-*")}
     defaults = signature(nerlift.AdaptedModule.from_source).parameters
     for kind, job in (("transformer", jobs[str(hub_tagger)]), ("bilstm", jobs[str(news_model)])):
-        given = {**job.method, "lr": job.optim.lr}
-        given |= {slot: job.method[slot].kind for slot in ("sentence_adapter", "output_adapter")}
+        given = {**job.method, "lr": job.optim.lr, "sentence_adapter": job.method.sentence_adapter.kind}
         for name in given.keys() & defaults.keys() - {"word_adapter", "reset"}:
             assert given[name] == preset(defaults[name].default, kind), name
     assert jobs[str(hub_tagger)].method.psi < jobs[str(news_model)].method.psi

@@ -146,7 +146,7 @@ def test_the_hub_is_asked_only_for_the_first_build(tmp_path, monkeypatch):
     first = subword_vectors("someone/tiny")
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     assert (subword_vectors("someone/tiny").fingerprint, first.name) == (first.fingerprint, "someone/tiny")
-    with pytest.raises(NerliftError, match=r"'someone/other'.*No connection"):
+    with pytest.raises(NerliftError, match=r"'someone/other'.*Check the connection"):
         subword_vectors("someone/other")
 
 

@@ -14,6 +14,7 @@ import nerlift
 from nerlift import NerliftError
 from nerlift.corpus.schemes import spans_from_tags
 from nerlift.nn import transformer
+from nerlift.nn.base import to_inputs
 from nerlift.nn.piece_windows import MOST_PIECES, PieceWindows
 from nerlift.nn.pretrained import FAMILIES
 from nerlift.nn.text import Text
@@ -72,6 +73,19 @@ def test_the_real_hub_tagger(news):
     assert [entity[:2] for entity in entities] == [("Angela Merkel", "PER"), ("New York", "LOC")]
 
 
+def test_under_a_new_head_a_word_is_the_mean_of_its_pieces(hub_tagger):
+    words, base = ["Zanzibarians", "met", "in", "Ouagadougou"], load_model(hub_tagger).network.base
+    base.prepare_for_new_head()
+    cutter = transformers.AutoTokenizer.from_pretrained(hub_tagger)
+    cut = cutter(words, is_split_into_words=True, add_special_tokens=False)
+    pieces = torch.tensor([[cutter.cls_token_id, *cut["input_ids"], cutter.sep_token_id]])
+    rows = transformers.AutoModel.from_pretrained(hub_tagger)(pieces)[0][0, 1:-1]
+    wanted = torch.stack([part.mean(0) for part in rows.split(np.bincount(cut.word_ids()).tolist())])
+    found = base(to_inputs(base.read(Text([words])), torch.device("cpu")))
+    assert len(rows) > len(words)
+    torch.testing.assert_close(found, wanted, atol=1e-4, rtol=0)
+
+
 def test_padded_attention_equals_one_window_at_a_time():
     lengths, projected = [3, 7, 2, 7], torch.randn(19, 24, generator=torch.Generator().manual_seed(0))
     alone, padded = (transformer.Attention(lengths, 2, torch.device("cpu"), pad) for pad in (False, True))
@@ -101,6 +115,8 @@ def test_every_word_has_a_piece_with_context_in_a_window_that_fits(base, sentenc
     sizes = arrays["window_lengths"]
     assert (sizes <= limit).all() and arrays["piece_lengths"].sum() == sizes.sum() == len(arrays["pieces"])
     assert arrays["owners"][arrays["firsts"]].tolist() == [*range(len(tokens))]
+    assert arrays["own_rows"][arrays["own_starts"]].tolist() == arrays["firsts"].tolist()
+    assert (np.diff(arrays["owners"][arrays["own_rows"]]) >= 0).all()
     cuts = [windows.cutter.cut([token])[0].tolist() or windows.marks[2:] for token in tokens]
     assert arrays["pieces"][arrays["firsts"]].tolist() == [cut[0] for cut in cuts]
     assert windows.marks[1] not in {piece for cut in cuts for piece in cut}

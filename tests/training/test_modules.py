@@ -14,6 +14,7 @@ PLAIN = {
     "sentence_adapter": None,
     "output_adapter": None,
     "head_start": False,
+    "tied_tags": False,
     "averaging": 0,
     "mention_replacement": 0,
     "recasing": 0,

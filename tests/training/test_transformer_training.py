@@ -10,9 +10,9 @@ from nerlift.nn import memory
 from nerlift.nn.text import Text
 from nerlift.nn.transformer import EncoderLayer
 from nerlift.tagging.opening import load_model
-from nerlift.training.psi import psi_by_layer
+from nerlift.training.psi import psi_of_base
 
-STEADY = {"mention_replacement": 0, "recasing": 0, "tuned_layers": 1}
+STEADY = {"mention_replacement": 0, "tuned_layers": 1}
 
 
 @pytest.fixture(autouse=True)
@@ -45,13 +45,13 @@ def same(one, other):
     return all(map(torch.equal, one.parameters(), other.parameters()))
 
 
-def test_psi_falls_with_depth():
-    layers = ["words", "encoder.0", "encoder.1", "encoder.2"]
-    assert [*psi_by_layer(0.5, layers, 2, 0.5).values()] == [0, 0, 0.25, 0.5]
-    assert [*psi_by_layer(0.5, layers, "all", 0.5).values()] == [0.0625, 0.125, 0.25, 0.5]
-    assert [*psi_by_layer({"encoder": 0.1, "encoder.0": 0}, layers, 1).values()] == [0, 0, 0.1, 0.1]
+def test_psi_falls_with_depth(hub_tagger):
+    base = load_model(hub_tagger).network.base
+    assert psi_of_base(0.5, base, 2, 0.5) == {"words": 0, "encoder.0": 0, "encoder.1": 0.25, "encoder.2": 0.5}
+    assert [*psi_of_base(0.5, base, "all", 0.5).values()] == [0.0625, 0.125, 0.25, 0.5]
+    assert [*psi_of_base({"encoder": 0.1, "encoder.0": 0}, base, 1, 0.5).values()] == [0, 0, 0.1, 0.1]
     with pytest.raises(NerliftError, match="tuned_layers is 'some'"):
-        psi_by_layer(0.5, layers, "some")
+        psi_of_base(0.5, base, "some", 1)
 
 
 def test_only_the_tuned_layers_change(hub_tagger, posts, fit):

@@ -5,8 +5,13 @@ Sequences lie end to end in the rows of a matrix, with no padding, and `lengths`
 """
 
 import os
+import shutil
+import sysconfig
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
@@ -28,12 +33,23 @@ def backend(tensor: Tensor) -> ModuleType:
         raise NerliftError(f"NERLIFT_KERNELS is {choice!r}. Set it to auto, plain or triton.")
     if choice == "plain" or tensor.dtype != torch.float32:
         return plain
-    if choice == "triton" and (tensor.is_cuda or os.environ.get("TRITON_INTERPRET")):
+    if choice == "triton":
+        wants_triton = tensor.is_cuda or bool(os.environ.get("TRITON_INTERPRET"))
+    else:
+        wants_triton = tensor.is_cuda and _can_run_triton()
+    if wants_triton:
         try:
             return import_module("nerlift.nn.kernels.gpu")
         except ImportError as error:
-            raise NerliftError(f"NERLIFT_KERNELS=triton cannot be used ({error}). Install triton.") from None
+            raise NerliftError(f"Triton cannot be used ({error}). Set NERLIFT_KERNELS=plain.") from None
     return cpu if tensor.is_cpu else plain
+
+
+@cache
+def _can_run_triton() -> bool:
+    """Triton builds its launchers with a C compiler and Python's headers, which slim containers lack."""
+    compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")
+    return bool(find_spec("triton") and compiler and Path(sysconfig.get_path("include"), "Python.h").exists())
 
 
 def linear(

@@ -103,9 +103,9 @@ class TestKernels:
         monkeypatch.setattr(torch, "empty_like", poisoned(torch.empty_like))
         monkeypatch.setattr(torch.Tensor, "new_empty", poisoned(torch.Tensor.new_empty))
 
-    def test_they_are_opt_in(self, monkeypatch):
+    def test_they_are_the_default_on_a_gpu_alone(self, monkeypatch):
         monkeypatch.setenv("NERLIFT_KERNELS", "auto")
-        assert kernels.backend(torch.zeros(1, device=DEVICE)) is not gpu
+        assert (kernels.backend(torch.zeros(1, device=DEVICE)) is gpu) == (DEVICE == "cuda")
         monkeypatch.setenv("NERLIFT_KERNELS", "triton")
         assert kernels.backend(torch.zeros(1, device=DEVICE)) is gpu
 
