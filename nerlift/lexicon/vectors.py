@@ -17,6 +17,7 @@ from nerlift.lexicon.vector_files import read_vector_file
 
 __all__ = ["WordVectors", "file_vectors", "glove_vectors", "load_vectors", "spacy_vectors", "subword_vectors"]
 
+DEFAULT_ENCODER = "FacebookAI/roberta-base"
 GLOVE_REPOSITORY = "stanfordnlp/glove"
 GLOVE_ARCHIVES = {
     **{f"glove.6B.{width}d": "glove.6B.zip" for width in (50, 100, 200, 300)},
@@ -26,9 +27,7 @@ GLOVE_ARCHIVES = {
 }
 
 
-def subword_vectors(
-    model: str | PathLike[str] = "google-bert/bert-base-cased", dim: int = 200
-) -> WordVectors:
+def subword_vectors(model: str | PathLike[str] = DEFAULT_ENCODER, dim: int = 200) -> WordVectors:
     """The mean of an encoder's input vectors over a word's pieces. `model` is a hub id or a folder."""
     name = origin = location = str(model)
     if Path(model).is_dir():

@@ -11,14 +11,12 @@ from torch import Tensor, nn
 from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
 from nerlift.lexicon.fit import lettered, warn_if_unfit
-from nerlift.lexicon.vectors import WordVectors
+from nerlift.lexicon.vectors import DEFAULT_ENCODER, WordVectors
 from nerlift.nn import kernels
 from nerlift.nn.base import Base, Front, Inputs, Vectors
 from nerlift.nn.piece_windows import PieceWindows
 from nerlift.nn.text import Text
 from nerlift.nn.transformer import EncoderLayer, PieceVectors, through_layers
-
-DEFAULT_ENCODER = "FacebookAI/roberta-base"
 
 
 class TransformerBase(Base):

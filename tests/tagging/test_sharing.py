@@ -296,7 +296,9 @@ def test_a_model_that_cannot_be_fetched_says_why_in_one_line(hub, client, folder
 def test_a_transformer_model_makes_the_round_trip_and_its_card_names_the_encoder(hub, client, tmp_path):
     words = Tokenizer(WordLevel({"[CLS]": 0, "[SEP]": 1, "[UNK]": 2, "Rome": 3}, "[UNK]")).to_str()
     sizes = {"pieces": 4, "limit": 64, "depth": 1, "heads": 1, "width": 8, "inner_width": 8, "epsilon": 1e-5}
-    network = Network(TransformerBase(words, [0, 1, 2], encoder="me/tiny-bert", mean_pooling=True, **sizes), ["LOC"])
+    network = Network(
+        TransformerBase(words, [0, 1, 2], encoder="me/tiny-bert", mean_pooling=True, **sizes), ["LOC"]
+    )
     torch.manual_seed(0)
     for weights in network.parameters():
         torch.nn.init.normal_(weights)
