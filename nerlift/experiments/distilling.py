@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -23,13 +24,15 @@ log = logging.getLogger(__name__)
 _MOST_HELD_OUT = 2000
 
 
-def open_teacher(settings: Settings) -> Tagger | None:
+def open_teacher(settings: Settings, types: Iterable[str]) -> Tagger | None:
     if not settings.teacher:
         if settings.data.unlabelled and not settings.gazetteer.path:
             log.warning("There is no teacher= to label data.unlabelled, so it is ignored.")
         return None
     gpu = int(os.environ.get("LOCAL_RANK", 0)) % max(torch.cuda.device_count(), 1)
-    return load(settings.teacher, f"cuda:{gpu}" if uses_gpu(settings.trainer) else None)
+    model = load(settings.teacher, f"cuda:{gpu}" if uses_gpu(settings.trainer) else None).model
+    model.respell(types)
+    return Tagger(model)
 
 
 def with_raw_text(settings: Settings, teacher: Tagger, corpora: Corpora) -> Corpora:

@@ -55,10 +55,10 @@ def span_scores(gold: Sequence[Sentence], found: Sequence[Prediction]) -> dict[s
 
 
 def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[str, Any]:
-    """Return the source's scores on the types that the two share, and where its types went."""
+    """Return the source's scores (test, or else dev) on the shared types, and where its types went."""
     shared = {span.label for sentence in corpora.train for span in sentence.spans} & {*source.labels}
     report: dict[str, Any] = {}
-    for part, gold in scored_parts(corpora).items() if shared else ():
+    for part, gold in [*scored_parts(corpora).items()][-1:] if shared else ():
         counts = count_spans(
             [record.spans for record in gold], [found.spans for found in predictions(source, gold)]
         )

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
 from pathlib import Path
@@ -75,10 +75,10 @@ def _read_once(path: Path, options: ReadOptions, *_digests: str) -> list[Sentenc
     return read_records(path, options)
 
 
-def read_corpora(data: Data, known_types: Sequence[str] = ()) -> Corpora:
+def read_corpora(data: Data) -> Corpora:
     options = ReadOptions(**{option.name: getattr(data, option.name) for option in fields(ReadOptions)})
     parts = [read(getattr(data, part), f"data.{part}", options) for part in ("train", "dev", "test")]
-    records, dev, test = align_types(parts, known_types)
+    records, dev, test = align_types(parts)
     train = training_sentences(records)
     if data.sentences and data.sentences < len(train):
         train = take_fraction(train, data.sentences / len(train))

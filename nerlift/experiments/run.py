@@ -10,6 +10,7 @@ from pathlib import Path
 import torch
 from pytorch_lightning import Trainer
 
+from nerlift.corpus.entity_types import count_types
 from nerlift.corpus.reading import training_sentences
 from nerlift.errors import NerliftError
 from nerlift.experiments import processes, run_folder
@@ -48,10 +49,11 @@ def run(settings: Settings, out: Path) -> None:
     check_trainer_settings(settings)
     torch.manual_seed(settings.seed)
     source = open_source(settings)
-    teacher = open_teacher(settings)
-    known_types = [label for model in (teacher, source) if model for label in model.labels]
-    corpora = read_corpora(settings.data, known_types)
-    if teacher:
+    corpora = read_corpora(settings.data)
+    types = count_types(corpora.train + corpora.dev + corpora.test)
+    if source:
+        source.respell(types)
+    if teacher := open_teacher(settings, types):
         corpora = with_raw_text(settings, teacher, corpora)
     gazetteer = use_gazetteer(settings, corpora)
     corpora = replace(corpora, train=corpora.train + gazetteer.sentences)

@@ -12,7 +12,6 @@ import numpy as np
 
 from nerlift.corpus.sentence import Sentence
 from nerlift.nn.crf import Prediction
-from nerlift.nn.tags import TagSet
 from nerlift.tagging.model import Model, word_counts
 
 # The frequency that stands for a word which a model has not counted.
@@ -41,10 +40,8 @@ class Foreignness:
 def keep_types(model: Model, source: Model, train: Sequence[Sentence]) -> None:
     """Make `model` keep each part of the source that has a type which no newer part has."""
     known, kept = set(model.network.labels), []
-    spellings = {label.casefold(): label for label in known}
+    source.respell(known)
     for part in reversed(source.parts):
-        crf = part.network.head.crf
-        crf.tags = TagSet(spellings.get(label.casefold(), label) for label in crf.tags.labels)
         if not known >= {*part.network.labels}:
             kept.append(part)
             known.update(part.network.labels)

@@ -1,7 +1,7 @@
 """A model: its network, what it remembers of its training, and the earlier models whose types it keeps."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import Any
@@ -15,6 +15,7 @@ from nerlift.corpus.sentence import Sentence
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.network import Network
+from nerlift.nn.tags import TagSet
 
 FORMAT = 1
 COUNTED_WORDS = 20_000
@@ -81,6 +82,15 @@ class Model:
         return sum(weight.nbytes for weight in self.networks().parameters()) + (
             vectors.size if vectors else 0
         )
+
+    def respell(self, labels: Iterable[str]) -> None:
+        """Spell each type as `labels` does, where the two differ only in case."""
+        spellings = {label.casefold(): label for label in labels}
+        for part in self.parts:
+            crf = part.network.head.crf
+            respelled = [spellings.get(label.casefold(), label) for label in crf.tags.labels]
+            if len({*respelled}) == len(respelled):
+                crf.tags = TagSet(respelled)
 
     def networks(self) -> nn.ModuleList:
         return nn.ModuleList(part.network for part in reversed(self.parts))

@@ -194,3 +194,12 @@ def test_an_edited_file_of_counts_makes_another_job(tmp_path, news_model):
         counts.write_text(text)
         identities.append(identity_of(settings))
     assert identities[0] != identities[1]
+
+
+def test_a_type_that_the_source_spells_otherwise_keeps_the_users_spelling(runs, news_model):
+    text = locate("corpus:sample_news/train.conll", "").read_text("utf-8")
+    Path("mine.conll").write_text(text.replace("-LOC", "-Loc"), "utf-8")
+    given = ["data=files", "data.train=mine.conll", "method.keep_labels=true"]
+    runs.here(f"source.model={news_model}", *given, "out=run", command="adapt")
+    assert {*nerlift.load("run").labels} == {"Loc", "MISC", "ORG", "PER"}
+    assert json.loads(Path("run/metrics.json").read_text())["source"]["dev"]["types"]["Loc"]["f1"] > 0.5

@@ -31,7 +31,8 @@ def test_english_newswire_is_split_by_document(tmp_path):
     write_stories(newswire := languages / "english/annotations/nw/wsj", range(40))
     for other in ("english/annotations/bc/cnn", "chinese/annotations/nw/xinhua"):
         write_stories(languages / other, range(3), "Other")
-    parts = vars(read_corpora(DATA)).values()
+    corpora = read_corpora(DATA)
+    parts = corpora.train, corpora.dev, corpora.test
     documents = [{sentence.document for sentence in part} for part in parts]
     assert [*map(len, documents)] == [32, 6, 2] and [*map(len, parts)] == [64, 12, 4]
     assert len(set.union(*documents)) == 40

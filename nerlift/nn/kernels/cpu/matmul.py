@@ -191,7 +191,8 @@ class Linear(torch.autograd.Function):
             if learns_weight:
                 matmul(part.T, above, weight_gradient[rows])
             if learns:
-                matmul(above, np.ascontiguousarray(weight[rows].T), below := empty(*part.shape))
+                # NumPy takes five times as long to transpose a transformer's weights.
+                matmul(above, array(torch.from_numpy(weight[rows]).T), below := empty(*part.shape))
             part_gradients.append(torch.from_numpy(below) if learns else None)
         return (
             torch.from_numpy(weight_gradient) if learns_weight else None,
