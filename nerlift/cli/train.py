@@ -43,7 +43,7 @@ def _show_run(finished: "Finished") -> None:
         if "teacher" in finished.metrics:
             tables += _teacher_and_student(finished.metrics, [*scores])
         if finished.metrics.get("final_fit"):
-            tables.append("The dev scores are from before the last epochs, which trained on dev too.")
+            tables.append("The dev scores are from before a second run, which trained on dev too.")
         show(*tables, f"The model is in {finished.folder / 'model'}")
 
 

@@ -3,7 +3,6 @@
 import logging
 import warnings
 from contextlib import nullcontext
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,18 +16,19 @@ from nerlift.experiments import processes, run_folder
 from nerlift.experiments.building import adapter_choices, build_module, open_source
 from nerlift.experiments.distilling import open_teacher, side_by_side, with_raw_text
 from nerlift.experiments.evaluation import before_adapting, evaluate
+from nerlift.experiments.final_fit import fit_on_all, has_final_fit
 from nerlift.experiments.gazetteers import use_gazetteer
 from nerlift.experiments.identity import identity_of
-from nerlift.experiments.inputs import Corpora, read_corpora
+from nerlift.experiments.inputs import read_corpora
 from nerlift.experiments.resuming import RunCheckpoints
 from nerlift.experiments.settings import Settings
 from nerlift.experiments.tracking import Tracking
 from nerlift.experiments.trainers import REFUSALS, build_trainer, check_trainer_settings, refused
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.tagger import Tagger, load
-from nerlift.training import final_fit
 from nerlift.training.checkpoints import read_checkpoint
 from nerlift.training.modules import NerDataModule
+from nerlift.training.recall import boost_recall
 from nerlift.training.steps import TaggerSteps
 
 log = logging.getLogger(__name__)
@@ -72,18 +72,20 @@ def run(settings: Settings, out: Path) -> None:
             log.warning("Training ended before the first check on dev, so the last weights are kept.")
         else:
             module.load_state_dict(read_checkpoint(out / run_folder.BEST)["state_dict"])
-        module.history.notes.update({"Method": settings.method.name, "Seed": settings.seed})
-        device, folder = trainer.strategy.root_device, out / run_folder.MODEL
-        before = Tagger(deepcopy(module.model)) if _has_final_fit(settings, corpora, trainer) else None
+        device, folder, model = trainer.strategy.root_device, out / run_folder.MODEL, module.model
+        model.networks().to(device)
+        bonus = boost_recall(model.network, data.dev) if settings.method.recall_boost else 0.0
+        is_refitted = has_final_fit(settings, corpora) and trainer.global_step > 0
         if not folder.exists():  # A run can be killed between this and its scores.
-            if before:
-                final_fit.fit_on_all(
-                    module, corpora.train + corpora.dev, data, trainer.current_epoch, device.type == "cuda"
+            if is_refitted:
+                model = fit_on_all(
+                    settings, source, corpora, gazetteer.features, module, _planned_epochs(trainer)
                 )
-            save_model(module.model, folder)
+                model.network.head.add_bonus(bonus)
+            model.history.notes.update({"Method": settings.method.name, "Seed": settings.seed})
+            save_model(model, folder)
         tagger = load(folder, device, **adapter_choices(settings))
-        on_dev = before or tagger
-        on_dev.model.networks().to(device)
+        on_dev = Tagger(module.model) if is_refitted else tagger
         metrics = evaluate({"dev": on_dev, "test": tagger}, corpora, out / run_folder.PREDICTIONS)
         if source:
             metrics["psi"] = module.hparams["psi"]
@@ -94,7 +96,8 @@ def run(settings: Settings, out: Path) -> None:
             metrics |= side_by_side(teacher, tagger, corpora)
         metrics |= {
             **gazetteer.metrics,
-            "final_fit": before is not None,
+            "entity_bonus": bonus,
+            "final_fit": is_refitted,
             "train_sentences": len(corpora.train),
             "steps": trainer.global_step,
             "seconds": round(checkpoints.seconds, 1),
@@ -103,10 +106,10 @@ def run(settings: Settings, out: Path) -> None:
         run_folder.write_metrics(out, metrics)
 
 
-def _has_final_fit(settings: Settings, corpora: Corpora, trainer: Trainer) -> bool:
-    """Not with a fraction of the data, which the whole held-out part would swell."""
-    is_small = len(corpora.train) <= final_fit.MOST_SENTENCES and settings.data.fraction == 1
-    return settings.method.final_fit and corpora.is_dev_held_out and is_small and trainer.current_epoch > 0
+def _planned_epochs(trainer: Trainer) -> int:
+    """Those that patience cut off count too, since the rate falls over all of them."""
+    is_planned = trainer.max_steps == -1 and (trainer.max_epochs or 0) > 0
+    return (trainer.max_epochs or 0) if is_planned else max(trainer.current_epoch, 1)
 
 
 def _fit(

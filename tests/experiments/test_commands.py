@@ -9,6 +9,7 @@ from seqeval.metrics import f1_score
 
 import nerlift
 from nerlift.experiments.app import register_settings
+from nerlift.experiments.corpora import locate
 from nerlift.experiments.identity import identity_of
 from nerlift.experiments.validation import validated
 
