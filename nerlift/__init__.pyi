@@ -22,7 +22,6 @@ from .training.modules import NerDataModule as NerDataModule
 from .training.modules import SourceModule as SourceModule
 from .training.psi import psi_groups as psi_groups
 from .training.psi_search import AutoPsi as AutoPsi
-from .training.recall import boost_recall as boost_recall
 from .training.teaching import teach as teach
 from .training.teaching import teacher_vectors as teacher_vectors
 from .training.transfer import WordAdapter as WordAdapter

@@ -21,7 +21,7 @@ def empty_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("WANDB_MODE", "offline")
 
 
-@pytest.mark.parametrize("page", ["adapting", "sweeps", "ddp", "resume", "wandb", "library"])
+@pytest.mark.parametrize("page", ["adapting", "sweeps", "ddp", "resume", "wandb", "library", "distilling"])
 def test_a_pages_examples_run(page):
     """`sh` blocks need a cluster, an account or outside data, and are left out."""
     text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")

@@ -13,6 +13,5 @@ tied_tags: true
 averaging: ${by_base:0.99,0.0}
 mention_replacement: ${by_base:0.5,0.8}
 recasing: ${by_base:0.15,0.0}
-recall_boost: ${by_base:true,false}
 final_fit: ${by_base:true,false}
 fixed: {from_source: true}

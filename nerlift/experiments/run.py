@@ -28,7 +28,6 @@ from nerlift.tagging.folder import save_model
 from nerlift.tagging.tagger import Tagger, load
 from nerlift.training.checkpoints import read_checkpoint
 from nerlift.training.modules import NerDataModule
-from nerlift.training.recall import boost_recall
 from nerlift.training.steps import TaggerSteps
 
 log = logging.getLogger(__name__)
@@ -74,14 +73,12 @@ def run(settings: Settings, out: Path) -> None:
             module.load_state_dict(read_checkpoint(out / run_folder.BEST)["state_dict"])
         device, folder, model = trainer.strategy.root_device, out / run_folder.MODEL, module.model
         model.networks().to(device)
-        bonus = boost_recall(model.network, data.dev) if settings.method.recall_boost else 0.0
         is_refitted = has_final_fit(settings, corpora) and trainer.global_step > 0
         if not folder.exists():  # A run can be killed between this and its scores.
             if is_refitted:
                 model = fit_on_all(
                     settings, source, corpora, gazetteer.features, module, _planned_epochs(trainer)
                 )
-                model.network.head.add_bonus(bonus)
             model.history.notes.update({"Method": settings.method.name, "Seed": settings.seed})
             save_model(model, folder)
         tagger = load(folder, device, **adapter_choices(settings))
@@ -96,7 +93,6 @@ def run(settings: Settings, out: Path) -> None:
             metrics |= side_by_side(teacher, tagger, corpora)
         metrics |= {
             **gazetteer.metrics,
-            "entity_bonus": bonus,
             "final_fit": is_refitted,
             "train_sentences": len(corpora.train),
             "steps": trainer.global_step,

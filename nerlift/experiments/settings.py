@@ -103,8 +103,6 @@ class Method:
     mention_replacement: float = 0.0
     # The share of sentences that are put in small letters, in capitals or in title case.
     recasing: float = 0.0
-    # End by giving each entity a bonus, if that clearly raises dev F1.
-    recall_boost: bool = False
     # With few sentences and no dev file, end by training again on the held-out ones too.
     final_fit: bool = False
     # Base layers that start from random weights and not from the source's.

@@ -69,10 +69,6 @@ class Head(nn.Module):
         self.crf.transitions.copy_(other.crf.transitions)
         self.calibration.copy_(other.calibration)
 
-    def add_bonus(self, bonus: float) -> None:
-        """Raise a labelling's score by this much for each entity in it."""
-        self.scores.bias.data += bonus * torch.from_numpy(self.crf.tags.opens).to(self.scores.bias)
-
     def forward(self, states: Float[Tensor, "token width"], lengths: Tensor) -> Float[Tensor, "token tag"]:
         states = kernels.dropout(states, self.dropout * self.training)
         scores = kernels.linear([states], self.weight(), self.scores.bias)
