@@ -6,8 +6,10 @@ import numpy as np
 
 UNCALIBRATED = (1.0, 0.0)
 _SUREST = 1 - 1e-6
-# How firmly slope and offset are held at UNCALIBRATED, which decides for a dev set of a few entities.
-_PRIOR = np.diag([4.0, 1.0])
+# A trained CRF is too sure of itself by about this much, on the dev sets of tweets, news and Wikipedia alike.
+TYPICAL = (0.55, -0.6)
+# How firmly slope and offset are held there, which decides for a dev set of a few entities.
+_PRIOR = np.diag([50.0, 5.0])
 
 
 def _log_odds(scores: np.ndarray) -> np.ndarray:
@@ -28,7 +30,7 @@ def fit_calibration(scores: Sequence[float], is_right: Sequence[bool]) -> tuple[
     fitted = np.zeros(2)
     for _ in range(25):
         chances = 0.5 + 0.5 * np.tanh(features @ fitted / 2)
-        gradient = features.T @ (chances - is_right) + _PRIOR @ (fitted - UNCALIBRATED)
+        gradient = features.T @ (chances - is_right) + _PRIOR @ (fitted - TYPICAL)
         fitted -= np.linalg.solve((features.T * chances * (1 - chances)) @ features + _PRIOR, gradient)
     # A slope of zero or less would lose or reverse the order of the scores.
     return max(float(fitted[0]), 0.05), float(fitted[1])

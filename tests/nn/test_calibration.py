@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nerlift.nn.calibration import UNCALIBRATED, calibrated, calibration_error, fit_calibration
+from nerlift.nn.calibration import TYPICAL, calibrated, calibration_error, fit_calibration
 
 
 def test_a_planted_overconfidence_is_undone():
@@ -19,8 +19,8 @@ def test_a_planted_overconfidence_is_undone():
 
 
 def test_little_evidence_moves_little_and_keeps_the_order():
-    assert fit_calibration([], []) == UNCALIBRATED
-    assert fit_calibration([0.9, 1.0], [True, True]) == pytest.approx(UNCALIBRATED, abs=0.1)
+    assert fit_calibration([], []) == pytest.approx(TYPICAL)
+    assert fit_calibration([0.9, 1.0], [True, True]) == pytest.approx(TYPICAL, abs=0.1)
     assert fit_calibration([0.01, 0.99] * 500, [True, False] * 500)[0] > 0
 
 
