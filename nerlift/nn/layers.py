@@ -1,5 +1,9 @@
 """The linear layer and the BiLSTM, with their weights laid out as the kernels read them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -13,6 +17,19 @@ def _uniform(bound: float, *shape: int) -> nn.Parameter:
 
 def is_frozen(module: nn.Module) -> bool:
     return not any(parameter.requires_grad for parameter in module.parameters())
+
+
+@contextmanager
+def scaled_dropout(module: nn.Module, scale: float) -> Iterator[None]:
+    layers: list[Any] = [*module.modules()] if scale != 1 else []
+    rates = {layer: layer.dropout for layer in layers if isinstance(vars(layer).get("dropout"), float)}
+    for layer, rate in rates.items():
+        layer.dropout = rate * scale
+    try:
+        yield
+    finally:
+        for layer, rate in rates.items():
+            layer.dropout = rate
 
 
 class Linear(nn.Module):

@@ -25,6 +25,7 @@ from nerlift.training.presets import ByBase, preset
 from nerlift.training.psi import Psi, psi_by_layer
 from nerlift.training.psi_search import AutoPsi
 from nerlift.training.steps import TaggerSteps, step_random
+from nerlift.training.teaching import STUDENT_DROPOUT, Taught
 from nerlift.training.transfer import (
     WordAdapter,
     adapted_network,
@@ -59,6 +60,8 @@ class _FromCorpus(TaggerSteps):
             raise NerliftError(
                 "The old types can be kept only with the source's own vectors. Leave those as they are."
             )
+        if any(isinstance(sentence, Taught) for sentence in train):
+            options.setdefault("dropout_scale", STUDENT_DROPOUT)
         return cls(
             model, mentions=collect_mentions(train) if options.get("mention_replacement") else None, **options
         )

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from nerlift.corpus.sentence import Entity, Sentence
 from nerlift.errors import NerliftError
 from nerlift.nn.calibration import UNCALIBRATED, fit_calibration
+from nerlift.nn.layers import scaled_dropout
 from nerlift.nn.memory import StateMemory
 from nerlift.nn.text import Text
 from nerlift.tagging.folder import save_model
@@ -44,6 +45,7 @@ class TaggerSteps(Optimising, Checkpointing):
         averaging: The decay of a running average of the weights, which is then what is scored and saved.
         mention_replacement: The share of sentences whose entities are swapped for others from `mentions`.
         recasing: The share of sentences whose case is changed.
+        dropout_scale: Multiplies the network's dropout rates in this training, but not in the saved model.
         inherited: The adapters, and the gazetteer layer, that learn as the base's encoder does.
     """
 
@@ -62,6 +64,7 @@ class TaggerSteps(Optimising, Checkpointing):
         averaging: float = 0.0,
         mention_replacement: float = 0.0,
         recasing: float = 0.0,
+        dropout_scale: float = 1.0,
         inherited: Sequence[str] = (),
         mentions: Mentions | None = None,
     ) -> None:
@@ -90,6 +93,7 @@ class TaggerSteps(Optimising, Checkpointing):
             averaging=float(averaging),
             mention_replacement=float(mention_replacement),
             recasing=float(recasing),
+            dropout_scale=float(dropout_scale),
             inherited=list(inherited),
         )
         self.network, self.history, self.mentions = model.network.train(), model.history, mentions or {}
@@ -147,7 +151,8 @@ class TaggerSteps(Optimising, Checkpointing):
         if share := self.hparams["recasing"]:
             random = step_random()
             sentences = [recase(each, random) if random.random() < share else each for each in sentences]
-        loss = self.loss(sentences)
+        with scaled_dropout(self, self.hparams["dropout_scale"]):
+            loss = self.loss(sentences)
         if batch.weight != 1:
             loss = loss * batch.weight
         self._losses.append(loss.detach())

@@ -23,6 +23,8 @@ from nerlift.tagging.tagger import Tagger, load
 log = logging.getLogger(__name__)
 
 MOST_TOKENS = 100_000_000
+# The usual dropout rates are for a few hundred sentences, and hold back a student that has far more.
+STUDENT_DROPOUT = 0.4
 # The labelled sentences are repeated up to this share of the raw ones, but no more than this often.
 _LABELLED_SHARE, _MOST_REPEATS = 0.15, 10
 

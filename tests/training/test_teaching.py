@@ -8,6 +8,7 @@ import torch
 import nerlift
 from nerlift import CRF, AdaptedModule, NerliftError, Sentence, SourceModule, teach
 from nerlift.corpus.schemes import spans_from_tags
+from nerlift.nn import kernels
 from nerlift.tagging import drawing
 from nerlift.training import teaching
 
@@ -49,6 +50,15 @@ def test_a_student_learns_what_its_teacher_says(news_model, news, small_vectors,
         {(n, *e[:4]) for n, es in enumerate(f(train)) for e in es} for f in (teacher.tag, student)
     )
     assert 2 * len(said & learnt) / (len(said) + len(learnt)) > 0.8
+
+
+def test_a_student_trains_with_less_dropout_and_hands_on_the_usual(news_model, news, fit, monkeypatch):
+    rates, dropout = set(), kernels.dropout
+    monkeypatch.setattr(kernels, "dropout", lambda values, rate: rates.add(rate) or dropout(values, rate))
+    student = AdaptedModule.from_source(news_model, train := teach(news_model, news[:20]))
+    fit(student, train)
+    assert sorted(rates - {0}) == pytest.approx([0.4 * 0.1, 0.4 * 0.65])
+    assert student.network.describe()["base"]["dropout"] == 0.1
 
 
 def test_scored_text_is_left_out_however_it_is_cut(news_model):
