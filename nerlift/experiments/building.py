@@ -55,9 +55,15 @@ def open_source(settings: Settings) -> Model | None:
         log.info("%s trains on no source data, so source.data.train is ignored.", method.name)
     if source.model and not method.from_source:
         log.info("%s starts from random weights, so source.model is ignored.", method.name)
-    return (
-        load_model(source.model, **adapter_choices(settings)) if source.model and method.from_source else None
-    )
+    if not (source.model and method.from_source):
+        return None
+    model = load_model(source.model, **adapter_choices(settings))
+    if (model.network.base.kind == "transformer") != settings.has_transformer:
+        raise NerliftError(
+            f"{source.model} could not be read when the defaults were chosen, or has changed since. "
+            "Give the same command again."
+        )
+    return model
 
 
 def build_module(

@@ -4,6 +4,8 @@ import logging
 from dataclasses import replace
 
 import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import LambdaCallback
 
 from nerlift.experiments.building import build_module
 from nerlift.experiments.inputs import Corpora
@@ -34,8 +36,9 @@ def fit_on_all(
     gazetteer: Gazetteer | None,
     first: TaggerSteps,
     epochs: int,
+    best_epoch: int,
 ) -> Model:
-    """Return the last weights of a second run, with the first one's psi and calibration."""
+    """Return a second run's weights at the first one's best epoch, with its psi and its calibration."""
     log.info("Training again, on the held-out sentences too. Dev scores are those of the first run.")
     settings = replace(settings, method=replace(settings.method, psi=first.hparams["psi"]))
     train = corpora.train + corpora.dev
@@ -43,8 +46,14 @@ def fit_on_all(
     with quietly():
         module = build_module(settings, source, replace(corpora, train=train), gazetteer)
     data = Loaders(train, [], None, settings.data.batch_size, seed=settings.seed)
-    shown = [Progress()] if settings.trainer.get("enable_progress_bar", True) else []
+
+    def stop_at_the_best(trainer: Trainer, _: object) -> None:
+        trainer.should_stop = trainer.current_epoch >= best_epoch
+
+    callbacks: list[Callback] = [LambdaCallback(on_train_epoch_end=stop_at_the_best)]
+    if settings.trainer.get("enable_progress_bar", True):
+        callbacks.append(Progress())
     with quietly("nerlift.training"):
-        short_fit(module, data, epochs, "cuda" if uses_gpu(settings.trainer) else "cpu", *shown)
+        short_fit(module, data, epochs, "cuda" if uses_gpu(settings.trainer) else "cpu", *callbacks)
     module.model.network.head.calibration.copy_(first.model.network.head.calibration)
     return module.model

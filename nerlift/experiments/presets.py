@@ -15,25 +15,23 @@ def register_presets() -> None:
 
 
 def _by_base(bilstm: Any, transformer: Any, *, _root_: DictConfig) -> Any:
-    return transformer if has_transformer(_root_) else bilstm
+    return transformer if _has_transformer(_root_) else bilstm
 
 
-def has_transformer(config: DictConfig) -> bool:
+def _has_transformer(config: DictConfig) -> bool:
     """The base is the source model's if the method starts from one, and otherwise `model`."""
     if not (config.method.from_source and config.source.model):
         return config.model.kind == "transformer"
     location = config.source.model
-    if is_hub_id(location):
-        return _is_remote_transformer(location)
-    # A folder may be yet to come, as in an experiment's plan. The run that opens it says what is wrong.
-    with suppress(NerliftError, OSError):
-        return _is_transformer(location)
-    return False
+    return (_is_remote_transformer if is_hub_id(location) else _is_transformer)(location)
 
 
 def _is_transformer(location: str) -> bool:
-    stored = model_config(location)
-    return "model_type" in stored or stored.get("base") == "transformer"
+    # A model may be yet to come, as in an experiment's plan. The run that opens it says what is wrong.
+    with suppress(NerliftError, OSError):
+        stored = model_config(location)
+        return "model_type" in stored or stored.get("base") == "transformer"
+    return False
 
 
 _is_remote_transformer = lru_cache(_is_transformer)

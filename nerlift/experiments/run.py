@@ -70,14 +70,21 @@ def run(settings: Settings, out: Path) -> None:
         if checkpoints.best_f1 is None:
             log.warning("Training ended before the first check on dev, so the last weights are kept.")
         else:
-            module.load_state_dict(read_checkpoint(out / run_folder.BEST)["state_dict"])
+            best = read_checkpoint(out / run_folder.BEST)
+            module.load_state_dict(best.pop("state_dict"))
         device, folder, model = trainer.strategy.root_device, out / run_folder.MODEL, module.model
         model.networks().to(device)
-        is_refitted = has_final_fit(settings, corpora) and trainer.global_step > 0
+        is_refitted = has_final_fit(settings, corpora) and checkpoints.best_f1 is not None
         if not folder.exists():  # A run can be killed between this and its scores.
             if is_refitted:
                 model = fit_on_all(
-                    settings, source, corpora, gazetteer.features, module, _planned_epochs(trainer)
+                    settings,
+                    source,
+                    corpora,
+                    gazetteer.features,
+                    module,
+                    _planned_epochs(trainer),
+                    best["epoch"],
                 )
             model.history.notes.update({"Method": settings.method.name, "Seed": settings.seed})
             save_model(model, folder)

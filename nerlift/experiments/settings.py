@@ -155,6 +155,8 @@ class Settings:
     # The arguments of Lightning's Trainer.
     trainer: dict[str, Any] = field(default_factory=dict)
     logger: Logger = field(default_factory=Logger)
+    # Which side of `by_base` the defaults took. It follows from `source.model` or `model`.
+    has_transformer: bool = False
     seed: int = 0
     out: str = "???"
     # Go on with the run in `out` from its last checkpoint.

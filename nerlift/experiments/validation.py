@@ -9,7 +9,6 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from nerlift.errors import NerliftError
-from nerlift.experiments.presets import has_transformer
 from nerlift.experiments.settings import Settings
 
 EMBEDDINGS = ("auto", "subword", "glove", "file", "spacy", "none")
@@ -17,7 +16,6 @@ EMBEDDINGS = ("auto", "subword", "glove", "file", "spacy", "none")
 
 def validated(config: DictConfig) -> Settings:
     try:
-        has_transformer(config)  # Raised inside an interpolation, its errors would lose their wording.
         values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
         settings = cast(
             Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), values))

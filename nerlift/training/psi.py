@@ -35,6 +35,7 @@ def psi_of_base(psi: Psi, base: Base, tuned_layers: int | str, depth_decay: floa
     """In a transformer, one number is the top layer's factor, and a layer that a mapping omits is frozen.
 
     That number shrinks by `depth_decay` with each layer down, and is 0 below the `tuned_layers`.
+    The input vectors learn only with `all`.
     """
     if tuned_layers != "all" and not (isinstance(tuned_layers, int) and tuned_layers >= 0):
         raise NerliftError(f"tuned_layers is {tuned_layers!r}. Give a whole number, or all.")
@@ -45,7 +46,7 @@ def psi_of_base(psi: Psi, base: Base, tuned_layers: int | str, depth_decay: floa
     factors = psi_by_layer(psi, base.layers(), unnamed=0)
     if isinstance(psi, Mapping):
         return factors
-    tuned = len(factors) if tuned_layers == "all" else int(tuned_layers)
+    tuned = len(factors) if tuned_layers == "all" else min(int(tuned_layers), len(factors) - 1)
     depths = {layer: len(factors) - number for number, layer in enumerate(factors, 1)}
     return {layer: psi * depth_decay**depth * (depth < tuned) for layer, depth in depths.items()}
 

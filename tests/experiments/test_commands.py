@@ -114,7 +114,7 @@ def test_adapt_shows_the_source_before_and_says_how_to_keep_its_types(runs, news
     assert "Shared types, dev F1" in done.stdout and "psi is" in done.stderr
     assert "MISC, ORG, PER are gone" in done.stdout and "method.keep_labels=true" in done.stdout
     source = metrics("gone")["source"]
-    assert [*source["dev"]["types"]] == ["LOC"] and sum(source["label_map"]["LOC"].values()) == pytest.approx(
+    assert [*source["dev"]["types"]] == ["loc"] and sum(source["label_map"]["loc"].values()) == pytest.approx(
         1, abs=0.01
     )
 

@@ -35,7 +35,8 @@ TINIER = {
     "hampton": ["check_every=1.0", "trainer.max_epochs=1"],
     "table2": ["psi=0.6,1.0"],
     "psi": ["trainer.max_epochs=1", "grid=0.3,0.6"],
-    **{name: ["trainer.max_epochs=1"] for name in ("lift", "ablation", "small", "transformers")},
+    **{name: ["trainer.max_epochs=1"] for name in ("lift", "small", "transformers")},
+    "ablation": ["trainer.max_epochs=1", "data.batch_size=8"],
 }
 
 
@@ -162,7 +163,7 @@ def test_the_full_grid_is_one_option():
 @pytest.mark.parametrize(
     ("name", "given", "message"),
     [
-        ("table9", [], "Choose from figure4"),
+        ("table9", [], "Choose from ablation"),
         ("table2", ["seed=3"], "sets seed job by job"),
         ("table2", ["sedes=3"], "has no option sedes"),
         ("table2", ["seeds=0,0"], "all different"),

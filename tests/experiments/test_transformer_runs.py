@@ -9,6 +9,7 @@ from omegaconf import OmegaConf
 
 import nerlift
 from nerlift.corpus.writing import write_jsonl
+from nerlift.experiments import presets
 from nerlift.experiments.corpora import locate
 from nerlift.training.presets import preset
 
@@ -64,6 +65,12 @@ def test_a_given_value_wins_and_an_adapted_transformer_is_known_as_one(runs, hub
     done = adapt(runs, "first/model", "method.tuned_layers=all", "out=second")
     assert "frozen" not in done.stderr and config("second").optim.lr < 0.004
     assert nerlift.load("second").model.size == nerlift.load("first").model.size
+
+
+def test_a_transformer_never_gets_a_bilstms_rates_because_the_hub_failed_once(runs, hub_tagger, monkeypatch):
+    monkeypatch.setattr(presets, "_is_transformer", lambda _: False)
+    done = runs.here(f"source.model={hub_tagger}", "out=run", command="adapt")
+    assert done.returncode and "when the defaults were chosen" in done.stderr
 
 
 def test_a_resumed_run_and_one_from_the_cache_end_alike(runs, hub_tagger):

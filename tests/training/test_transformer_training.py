@@ -50,6 +50,7 @@ def test_psi_falls_with_depth(hub_tagger):
     assert psi_of_base(0.5, base, 2, 0.5) == {"words": 0, "encoder.0": 0, "encoder.1": 0.25, "encoder.2": 0.5}
     assert [*psi_of_base(0.5, base, "all", 0.5).values()] == [0.0625, 0.125, 0.25, 0.5]
     assert [*psi_of_base({"encoder": 0.1, "encoder.0": 0}, base, 1, 0.5).values()] == [0, 0, 0.1, 0.1]
+    assert [*psi_of_base(0.5, base, 6, 1).values()] == [0, 0.5, 0.5, 0.5]
     with pytest.raises(NerliftError, match="tuned_layers is 'some'"):
         psi_of_base(0.5, base, "some", 1)
 
