@@ -12,7 +12,7 @@ from nerlift.nn.kernels.plain import send
 from nerlift.nn.layers import Linear
 
 # Pieces in one pass: what stays in a CPU's cache, and what fills a GPU.
-_CPU_PIECES, _GPU_PIECES = 1536, 32768
+_CPU_PIECES, _GPU_PIECES = 1024, 32768
 
 
 class PieceVectors(nn.Module):
