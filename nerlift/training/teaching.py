@@ -59,11 +59,9 @@ def teach(
         for piece, (best, *draws) in zip(pieces, labellings(tagger.model, pieces), strict=True)
         if piece not in scored
     ]
-    log.info(
-        "Raw sentences: %s, without %s that the labelled files have too.",
-        f"{len(taught):,}",
-        f"{len(pieces) - len(taught):,}",
-    )
+    log.info("Raw sentences: %s", f"{len(taught):,}")
+    if left_out := len(pieces) - len(taught):
+        log.info("Another %s are left out, as the labelled files have them too.", f"{left_out:,}")
     if not taught:
         raise NerliftError("The raw text is empty, or all of it is in the labelled files. Give other text.")
     repeats = min(max(round(_LABELLED_SHARE * len(taught) / max(len(labelled), 1)), 1), _MOST_REPEATS)
