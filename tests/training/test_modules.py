@@ -53,7 +53,6 @@ def test_each_layer_has_its_own_group_and_rate(news_model, posts, fit, caplog):
     assert {group["name"]: group["lr"] for group in groups} == {
         "encoder": 0.0025,
         "sentence_adapter": 0.01,
-        "output_adapter": 0.01,
         "head": 0.01,
     }
     # Adam's first step moves a weight by its learning rate.
