@@ -27,7 +27,7 @@ _MOST_HELD_OUT = 2000
 def open_teacher(settings: Settings, types: Iterable[str]) -> Tagger | None:
     if not settings.teacher:
         if settings.data.unlabelled and not settings.gazetteer.path:
-            log.warning("There is no teacher= to label data.unlabelled, so it is ignored.")
+            log.warning("data.unlabelled is ignored with no teacher. This run's model can be the next one's.")
         return None
     gpu = int(os.environ.get("LOCAL_RANK", 0)) % max(torch.cuda.device_count(), 1)
     model = load(settings.teacher, f"cuda:{gpu}" if uses_gpu(settings.trainer) else None).model
