@@ -7,7 +7,7 @@ import numpy as np
 
 log = logging.getLogger(__name__)
 
-# English, even in tweets or biomedical abstracts, stays well inside each of these with an English model.
+# Meant to pass English under an English vocabulary, tweets and biomedical abstracts included.
 _MOST_UNKNOWN = 0.2
 _MOST_PIECES_A_WORD, _FEWEST_LETTERS_A_PIECE = 1.7, 3.0
 # A multilingual vocabulary cuts many languages finely, and there is no better one to advise.

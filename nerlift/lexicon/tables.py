@@ -24,6 +24,7 @@ from nerlift.storage import atomic
 FORMAT = 1
 TABLE_FILE = "vectors.safetensors"
 MANIFEST_FILE = "vectors.json"
+VECTOR_FILES = (MANIFEST_FILE, TABLE_FILE)
 
 
 class WordVectors(ABC):
@@ -209,7 +210,7 @@ def write_vectors(folder: Path, kind: str, name: str, arrays: dict[str, np.ndarr
 def load_vectors(folder: str | PathLike[str]) -> WordVectors:
     """Open what `WordVectors.save` wrote, after checking it against its fingerprint."""
     folder = Path(folder)
-    for name in (MANIFEST_FILE, TABLE_FILE):
+    for name in VECTOR_FILES:
         if (folder / name).is_symlink() or not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing or is not a regular file")
     try:

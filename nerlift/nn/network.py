@@ -152,13 +152,15 @@ class Network(nn.Module):
 
     def forward(self, text: Text) -> tuple[Float[Tensor, "token width"], Tensor]:
         """Return what a head reads, and the sentences' lengths."""
-        lengths = torch.from_numpy(text.lengths())
-        return self.adapt_output(self._states(text), lengths), lengths
+        if self.memory is None:
+            inputs = self.read(text)
+            states, lengths = self.encode(inputs), inputs["lengths"]
+        else:
+            states, lengths = self._recalled(text, self.memory), torch.from_numpy(text.lengths())
+        return self.adapt_output(states, lengths), lengths
 
-    def _states(self, text: Text) -> Tensor:
-        base, memory = self.base, self.memory
-        if memory is None:
-            return self.encode(self.read(text))
+    def _recalled(self, text: Text, memory: StateMemory) -> Tensor:
+        base = self.base
         if not (isinstance(memory, DiskMemory) and isinstance(base, TransformerBase)):
             return memory.recall(text, lambda new: self.encode(self.read(new)).split(new.lengths().tolist()))
 

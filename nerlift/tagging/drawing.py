@@ -41,8 +41,10 @@ def labellings(model: Model, sentences: Sequence[Sentence]) -> Iterator[Labellin
     with showing_progress("Labelling the raw text", len(missing)) as reach:
         for path, text in chunks:
             for stored in _stored(model, text, path):
-                distinct = {json.dumps(spans): tuple(map(Span._make, spans)) for spans in stored}
-                yield [distinct[json.dumps(spans)] for spans in stored] if any(stored) else [()] * len(stored)
+                # Most draws are alike, and equal ones share their memory.
+                found = [tuple(map(Span._make, spans)) for spans in stored]
+                distinct = dict(zip(found, found, strict=True))
+                yield [distinct[spans] for spans in found]
             reach(done := done + (path in missing))
 
 

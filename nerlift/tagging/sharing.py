@@ -9,15 +9,13 @@ from filelock import FileLock
 from nerlift.corpus.decoding import read_text
 from nerlift.errors import NerliftError
 from nerlift.lexicon.hub import CONFIG, LOG_IN, explaining, hub_config, model_config, model_folder
-from nerlift.lexicon.tables import MANIFEST_FILE, TABLE_FILE
+from nerlift.lexicon.tables import VECTOR_FILES
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import cache_folder
 from nerlift.tagging.card import DISCLOSURE, card_for_hub, model_card
 from nerlift.tagging.folder import CARD, WEIGHTS, check_format, read_model
 
 log = logging.getLogger(__name__)
-
-_VECTOR_FILES = (MANIFEST_FILE, TABLE_FILE)
 
 
 def fetch_model(repository: str) -> Path | None:
@@ -67,7 +65,7 @@ def push_model(
             [
                 *(CommitOperationAdd(name, folder / name) for name in names),
                 CommitOperationAdd(CARD, card_for_hub(card, address.repo_id).encode(errors="replace")),
-                *(CommitOperationDelete(name) for name in present & {*_VECTOR_FILES} - {*names}),
+                *(CommitOperationDelete(name) for name in present & {*VECTOR_FILES} - {*names}),
             ],
             commit_message="Upload a nerlift model",
             parent_commit=info.sha,
@@ -76,7 +74,7 @@ def push_model(
 
 
 def _files(has_vectors: bool) -> tuple[str, ...]:
-    return CONFIG, WEIGHTS, *(_VECTOR_FILES if has_vectors else ())
+    return CONFIG, WEIGHTS, *(VECTOR_FILES if has_vectors else ())
 
 
 def _check_destination(repository: str, present: set[str], is_private: bool, public: bool) -> None:

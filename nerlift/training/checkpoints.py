@@ -12,7 +12,7 @@ import torch
 from pytorch_lightning.plugins import TorchCheckpointIO
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.tables import MANIFEST_FILE, TABLE_FILE, WordVectors, load_vectors
+from nerlift.lexicon.tables import MANIFEST_FILE, VECTOR_FILES, WordVectors, load_vectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import atomic
 from nerlift.tagging.folder import check_format
@@ -21,7 +21,6 @@ from nerlift.training.hooks import ModuleHooks
 from nerlift.training.mentions import Mentions
 
 KEY = "nerlift"
-_VECTOR_FILES = (MANIFEST_FILE, TABLE_FILE)
 
 
 class RunCheckpointIO(TorchCheckpointIO):
@@ -61,7 +60,7 @@ def read_checkpoint(path: str | PathLike[str]) -> dict[str, Any]:
 def _pack_vectors(vectors: WordVectors) -> dict[str, torch.Tensor]:
     with TemporaryDirectory() as folder:
         vectors.save(folder)
-        return {name: torch.from_numpy(np.fromfile(Path(folder, name), np.uint8)) for name in _VECTOR_FILES}
+        return {name: torch.from_numpy(np.fromfile(Path(folder, name), np.uint8)) for name in VECTOR_FILES}
 
 
 def _checkpoint_vectors(checkpoint: dict[str, Any], path: str | PathLike[str]) -> WordVectors | None:
@@ -70,7 +69,7 @@ def _checkpoint_vectors(checkpoint: dict[str, Any], path: str | PathLike[str]) -
     if "vectors" not in checkpoint[KEY]:
         return load_vectors(Path(path).parent)
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        for name in _VECTOR_FILES:
+        for name in VECTOR_FILES:
             checkpoint[KEY]["vectors"][name].numpy().tofile(Path(folder, name))
         return load_vectors(folder)
 

@@ -1,4 +1,4 @@
-"""A quiet fit in this process alone, beside a run's main one."""
+"""A fit in this process alone, beside a run's main one, and a way to keep it quiet."""
 
 import logging
 import warnings
@@ -28,8 +28,7 @@ def short_fit(module: Any, data: Loaders, epochs: int, accelerator: str, *callba
         enable_model_summary=False,
         plugins=[import_module(f"{package}.plugins.environments").LightningEnvironment()],
     )
-    with warnings.catch_warnings(action="ignore"):
-        trainer.fit(module, data.train_dataloader(), data.val_dataloader() if data.dev else None)
+    trainer.fit(module, data.train_dataloader(), data.val_dataloader() if data.dev else None)
     return float(trainer.callback_metrics["dev/f1"]) if data.dev else None
 
 

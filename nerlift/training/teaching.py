@@ -11,8 +11,8 @@ from random import Random
 from sys import intern
 
 from nerlift.corpus.overlap import ScoredText
+from nerlift.corpus.reading import training_sentences
 from nerlift.corpus.sentence import Sentence, Span
-from nerlift.corpus.splitting import split_record
 from nerlift.corpus.tokeniser import tokenise
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
@@ -80,13 +80,13 @@ def _pieces(raw: Iterable[str | Sentence]) -> list[Sentence]:
     if isinstance(raw, str):
         raise NerliftError("teach takes a list of texts, not one string. For a file, pass its lines.")
     pieces, size = [], 0
-    # Shared words and offsets take a sixth of the memory.
+    # Words and offsets repeat, so each is held once.
     shared: dict[tuple[int, int], tuple[int, int]] = {}
     for text in raw:
         record = tokenise(text) if isinstance(text, str) else text
         if (size := size + len(record)) > MOST_TOKENS:
             raise NerliftError(f"The raw text has more than {MOST_TOKENS:,} tokens. Give a part of it.")
-        for piece in split_record(record) if record.tokens else ():
+        for piece in training_sentences([record]):
             tokens, offsets = map(intern, piece.tokens), map(shared.setdefault, piece.offsets, piece.offsets)
             pieces.append(Sentence([*tokens], (), piece.text, [*offsets], piece.columns, piece.document))
     return pieces
