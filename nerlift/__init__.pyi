@@ -1,7 +1,4 @@
 from .corpus.reading import read_corpus as read_corpus
-from .corpus.sentence import Entity as Entity
-from .corpus.sentence import Sentence as Sentence
-from .corpus.sentence import Span as Span
 from .errors import NerliftError as NerliftError
 from .lexicon.gazetteer import Gazetteer as Gazetteer
 from .lexicon.gazetteer_files import read_gazetteer as read_gazetteer
@@ -15,6 +12,9 @@ from .nn.adapters import ResidualConvAdapter as ResidualConvAdapter
 from .nn.crf import CRF as CRF
 from .tagging.tagger import Tagger as Tagger
 from .tagging.tagger import load as load
+from .text.sentence import Entity as Entity
+from .text.sentence import Sentence as Sentence
+from .text.sentence import Span as Span
 from .training.metric import SpanF1 as SpanF1
 from .training.modules import AdaptedModule as AdaptedModule
 from .training.modules import MultModule as MultModule

@@ -15,8 +15,8 @@ from spacy.util import minibatch
 import nerlift
 
 if TYPE_CHECKING:
-    from nerlift.corpus.sentence import Entity
     from nerlift.tagging.tagger import Tagger
+    from nerlift.text.sentence import Entity
 
 
 class EntityTagger(Pipe):

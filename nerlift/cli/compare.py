@@ -24,8 +24,8 @@ def compare(
     from nerlift.cli.tables import show, table
     from nerlift.corpus.comparison import line_up
     from nerlift.corpus.reading import align_types, read_with_notes
-    from nerlift.corpus.scoring import count_spans, scores_from_counts
     from nerlift.corpus.significance import compare_counts, record_counts
+    from nerlift.text.scoring import count_spans, scores_from_counts
 
     files = [read_with_notes(options.source(gold), given)]
     files += [

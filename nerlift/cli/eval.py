@@ -17,8 +17,8 @@ from nerlift.errors import NerliftError
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from nerlift.corpus.sentence import Sentence
     from nerlift.tagging.tagger import Tagger
+    from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ def evaluate(
     """Score a model on a labelled file, and show which types it confuses."""
     from nerlift.cli.tables import score_table, show
     from nerlift.corpus.reading import align_types, read_records
-    from nerlift.corpus.scoring import count_confusions, count_spans, scores_from_counts
+    from nerlift.text.scoring import count_confusions, count_spans, scores_from_counts
 
     if html and (html.is_dir() or (html.exists() and html.suffix.lower() not in (".html", ".htm"))):
         raise NerliftError(
@@ -92,7 +92,7 @@ def _warn_of_unfair_scores(tagger: "Tagger", records: Sequence["Sentence"], gold
 
 def _confusion_tables(confusions: Counter[tuple[str, str]]) -> list["Table"]:
     from nerlift.cli.tables import table
-    from nerlift.corpus.scoring import NO_ENTITY
+    from nerlift.text.scoring import NO_ENTITY
 
     rows = [(*types, f"{count:,}") for types, count in confusions.most_common() if NO_ENTITY not in types]
     title = "Right words, wrong type"

@@ -29,7 +29,7 @@ def score(
     from nerlift.cli.tables import score_table, show
     from nerlift.corpus.comparison import line_up
     from nerlift.corpus.reading import align_types, read_with_notes
-    from nerlift.corpus.scoring import count_spans, scores_from_counts
+    from nerlift.text.scoring import count_spans, scores_from_counts
 
     wanted, gold_file = read_with_notes(
         options.source(gold),

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from nerlift.corpus.sentence import Sentence
     from nerlift.tagging.tagger import Tagger
+    from nerlift.text.sentence import Sentence
 
 Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder, or a hub id: owner/name.")]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Where the model runs: cpu, cuda, cuda:1.")]

@@ -11,7 +11,7 @@ from nerlift.corpus.comparison import letter_spans, letters
 from nerlift.corpus.decoding import Source
 from nerlift.corpus.entity_types import align_types, count_types
 from nerlift.corpus.reading import ReadOptions, read_with_notes, training_sentences
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 if TYPE_CHECKING:
     import numpy as np

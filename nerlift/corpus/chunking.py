@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, wait
 from threading import Thread
 
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 CHUNK_TOKENS = 30_000
 

@@ -8,8 +8,8 @@ from itertools import accumulate, takewhile
 import regex
 
 from nerlift.corpus.formats.context import Reading, brief
-from nerlift.corpus.sentence import Sentence, Span
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence, Span
 
 log = logging.getLogger(__name__)
 

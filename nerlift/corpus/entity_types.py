@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 

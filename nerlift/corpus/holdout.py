@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from nerlift.corpus.checking import fingerprint
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence
 
 DEV_SHARE = 0.15
 _LARGEST_DEV_SHARE = 0.4

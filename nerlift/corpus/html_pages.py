@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from html import escape
 from itertools import groupby
 
-from nerlift.corpus.sentence import Sentence, Span
-from nerlift.corpus.splitting import split_record
+from nerlift.text.sentence import Sentence, Span
+from nerlift.text.splitting import split_record
 
 _STYLE = """
 body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem; font: 16px/1.9 system-ui, sans-serif;

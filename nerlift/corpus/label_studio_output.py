@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 
 def label_studio_tasks(tagged: Iterable[tuple[Sentence, float]]) -> Iterator[str]:

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from nerlift.corpus.comparison import letters
-from nerlift.corpus.sentence import Sentence
-from nerlift.corpus.splitting import sentence_ranges, split_record
+from nerlift.text.sentence import Sentence
+from nerlift.text.splitting import sentence_ranges, split_record
 
 # A shorter sentence, such as "Thank you.", says nothing of the text around it.
 _TELLING_LETTERS = 20

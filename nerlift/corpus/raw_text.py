@@ -14,9 +14,9 @@ from nerlift.corpus.detection import detect_format, format_of_name
 from nerlift.corpus.formats.assembly import from_tags
 from nerlift.corpus.formats.context import Reading, ReadOptions
 from nerlift.corpus.reading import iter_records
-from nerlift.corpus.sentence import Sentence
-from nerlift.corpus.tokeniser import cut
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence
+from nerlift.text.tokeniser import cut
 
 log = logging.getLogger(__name__)
 

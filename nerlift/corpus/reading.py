@@ -26,9 +26,9 @@ from nerlift.corpus.formats.json_files import is_json_lines, json_document, json
 from nerlift.corpus.formats.ontonotes import holds_ontonotes, parse_ontonotes
 from nerlift.corpus.formats.tables import parse_values
 from nerlift.corpus.formats.workbook import parse_workbook
-from nerlift.corpus.sentence import Sentence
-from nerlift.corpus.splitting import split_record
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence
+from nerlift.text.splitting import split_record
 
 __all__ = [
     "FORMATS",

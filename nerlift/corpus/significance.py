@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nerlift.corpus.comparison import letter_spans, letters
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 TRIALS = 10_000
 _CELLS_AT_ONCE = 1 << 21

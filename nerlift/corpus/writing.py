@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterable
 from typing import IO, Any
 
-from nerlift.corpus.schemes import tags_from_spans
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.schemes import tags_from_spans
+from nerlift.text.sentence import Sentence
 
 DOCUMENT_MARK = "-DOCSTART-"
 # Each per-token column, and its key in JSON.

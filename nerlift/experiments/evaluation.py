@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from nerlift.corpus.scoring import NO_ENTITY, count_spans, scores_from_counts
-from nerlift.corpus.sentence import Sentence
 from nerlift.corpus.writing import write_conll
 from nerlift.experiments.inputs import Corpora
 from nerlift.nn.calibration import calibration_error
@@ -14,6 +12,8 @@ from nerlift.nn.crf import Prediction
 from nerlift.progress import showing_progress
 from nerlift.storage import atomic
 from nerlift.tagging.tagger import Tagger
+from nerlift.text.scoring import NO_ENTITY, count_spans, scores_from_counts
+from nerlift.text.sentence import Sentence
 
 _MAPPED_SENTENCES = 1000
 _RECORDS_AT_ONCE = 512

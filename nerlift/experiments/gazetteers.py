@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from random import Random
 
 from nerlift.corpus.overlap import ScoredText
-from nerlift.corpus.sentence import Sentence
-from nerlift.corpus.splitting import split_record
 from nerlift.errors import NerliftError
 from nerlift.experiments.corpora import locate
 from nerlift.experiments.inputs import Corpora, raw_records
 from nerlift.experiments.settings import Settings
 from nerlift.lexicon.gazetteer import Gazetteer, match_key
 from nerlift.lexicon.gazetteer_files import read_gazetteer
+from nerlift.text.sentence import Sentence
+from nerlift.text.splitting import split_record
 from nerlift.training.gazetteer_sentences import (
     entry_rows,
     found_in_contexts,

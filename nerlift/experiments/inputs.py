@@ -14,11 +14,11 @@ from nerlift.corpus.checking import list_unknown_types, shared_sentences
 from nerlift.corpus.holdout import hold_out, take_fraction
 from nerlift.corpus.raw_text import iter_documents
 from nerlift.corpus.reading import ReadOptions, align_types, read_records, training_sentences
-from nerlift.corpus.sentence import Sentence
 from nerlift.experiments.corpora import locate
 from nerlift.experiments.settings import Data, Embeddings
 from nerlift.lexicon import vectors
 from nerlift.lexicon.vector_cache import content_digest
+from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 

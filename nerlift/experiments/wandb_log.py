@@ -13,8 +13,6 @@ import wandb
 from pytorch_lightning.utilities import rank_zero_only
 
 from nerlift.corpus.reading import training_sentences
-from nerlift.corpus.scoring import count_confusions, count_spans
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
 from nerlift.experiments import run_folder
 from nerlift.experiments.csv_log import CurveLogger
@@ -22,6 +20,8 @@ from nerlift.experiments.settings import Settings
 from nerlift.experiments.wandb_session import has_key, reason, wandb_session
 from nerlift.storage import atomic
 from nerlift.tagging.tagger import Tagger
+from nerlift.text.scoring import count_confusions, count_spans
+from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.lexicon.vectors import WordVectors, subword_vectors
 from nerlift.nn.kernels.plain import send
 from nerlift.nn.text import Text
 from nerlift.nn.words import Lookup, PretrainedWords
+from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn import kernels
 from nerlift.nn.base import Front, Inputs, Vectors, WordBase, repeated
@@ -16,6 +15,7 @@ from nerlift.nn.layers import BiLSTM
 from nerlift.nn.rows import gather
 from nerlift.nn.text import Text
 from nerlift.nn.words import Lookup, PretrainedWords, Speller
+from nerlift.text.sentence import Sentence
 
 
 class BiLSTMBase(WordBase):

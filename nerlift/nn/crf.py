@@ -9,13 +9,13 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from nerlift.corpus.sentence import Span
 from nerlift.errors import NerliftError
 from nerlift.nn import kernels
 from nerlift.nn.calibration import UNCALIBRATED, calibrated
 from nerlift.nn.kernels.plain import crf_draw, send
 from nerlift.nn.rows import unpad
 from nerlift.nn.tags import TagSet
+from nerlift.text.sentence import Span
 
 
 class Prediction(NamedTuple):

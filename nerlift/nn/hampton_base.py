@@ -10,14 +10,14 @@ import torch
 from torch import Tensor, nn
 
 from nerlift.corpus.parts_of_speech import tag_columns
-from nerlift.corpus.schemes import spans_from_tags, split_tag, tags_from_spans
-from nerlift.corpus.sentence import Sentence
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.base import Front, Inputs, Vectors, WordBase, repeated
 from nerlift.nn.coupled_lstm import CoupledBiLSTM
 from nerlift.nn.rows import gather
 from nerlift.nn.text import Text
 from nerlift.nn.words import Lookup, PretrainedWords
+from nerlift.text.schemes import spans_from_tags, split_tag, tags_from_spans
+from nerlift.text.sentence import Sentence
 
 _DIGIT = re.compile(r"\d")
 

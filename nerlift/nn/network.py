@@ -12,7 +12,6 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
@@ -28,6 +27,7 @@ from nerlift.nn.memory import DiskMemory, StateMemory, fingerprint
 from nerlift.nn.rows import gather, over_rows
 from nerlift.nn.text import Text
 from nerlift.nn.transformer_base import TransformerBase
+from nerlift.text.sentence import Sentence
 
 SLOTS = ("sentence_adapter", "output_adapter")
 OPTIONAL_LAYERS = ("gazetteer", *SLOTS)

@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nerlift.corpus.schemes import split_tag
 from nerlift.errors import NerliftError
 from nerlift.lexicon.encoders import plain_tokenizer
 from nerlift.lexicon.hub import model_config
 from nerlift.nn.head import Head
 from nerlift.nn.transformer_base import TransformerBase
+from nerlift.text.schemes import split_tag
 
 log = logging.getLogger(__name__)
 

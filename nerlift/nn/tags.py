@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from nerlift.corpus.sentence import Span
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Span
 
 SINGLE, BEGIN, END, INSIDE = range(4)
 

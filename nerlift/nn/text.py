@@ -7,7 +7,7 @@ from unicodedata import is_normalized, normalize
 
 import numpy as np
 
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 
 class Text(NamedTuple):

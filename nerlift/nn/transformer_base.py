@@ -8,7 +8,6 @@ import numpy as np
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
 from nerlift.lexicon.fit import lettered, warn_if_unfit
 from nerlift.lexicon.vectors import DEFAULT_ENCODER, WordVectors
@@ -17,6 +16,7 @@ from nerlift.nn.base import Base, Front, Inputs, Vectors
 from nerlift.nn.piece_windows import PieceWindows
 from nerlift.nn.text import Text
 from nerlift.nn.transformer import EncoderLayer, PieceVectors, through_layers
+from nerlift.text.sentence import Sentence
 
 
 class TransformerBase(Base):

@@ -10,7 +10,6 @@ import torch
 from filelock import FileLock
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from nerlift.corpus.sentence import Sentence, Span
 from nerlift.nn.crf import Prediction
 from nerlift.nn.memory import fingerprint
 from nerlift.nn.text import Text
@@ -18,6 +17,7 @@ from nerlift.progress import showing_progress
 from nerlift.storage import atomic, cache_folder
 from nerlift.tagging.keeping import merge_parts
 from nerlift.tagging.model import Model
+from nerlift.text.sentence import Sentence, Span
 
 log = logging.getLogger(__name__)
 

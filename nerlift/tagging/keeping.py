@@ -10,9 +10,9 @@ from math import log
 
 import numpy as np
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.nn.crf import Prediction
 from nerlift.tagging.model import Model, word_counts
+from nerlift.text.sentence import Sentence
 
 # The frequency that stands for a word which a model has not counted.
 _RARE = 1e-5

@@ -11,11 +11,11 @@ import torch
 from torch import nn
 
 from nerlift.corpus.checking import fingerprints
-from nerlift.corpus.sentence import Sentence
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.network import Network
 from nerlift.nn.tags import TagSet
+from nerlift.text.sentence import Sentence
 
 FORMAT = 1
 COUNTED_WORDS = 20_000

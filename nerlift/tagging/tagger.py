@@ -10,9 +10,6 @@ from os import PathLike
 
 import torch
 
-from nerlift.corpus.sentence import Entity, Sentence, joined_offsets
-from nerlift.corpus.splitting import MAX_WHOLE_TOKENS, merge_windows, windows
-from nerlift.corpus.tokeniser import cut
 from nerlift.errors import NerliftError
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.crf import Prediction
@@ -21,6 +18,9 @@ from nerlift.nn.text import Text
 from nerlift.tagging.keeping import merge_parts
 from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
+from nerlift.text.sentence import Entity, Sentence, joined_offsets
+from nerlift.text.splitting import MAX_WHOLE_TOKENS, merge_windows, windows
+from nerlift.text.tokeniser import cut
 
 BATCH_TOKENS = 60_000
 # torch's operators hold a matrix of transitions for each sentence, which is large with many types.

@@ -10,11 +10,11 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.nn import kernels
 from nerlift.nn.base import Inputs
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
+from nerlift.text.sentence import Sentence
 
 SIZES = (512, 1024, 2048, 4096, 8192, 16384)
 """The tokens in each bucket. Launches cost more than arithmetic at these sizes, so a few buckets serve."""

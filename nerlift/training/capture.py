@@ -9,13 +9,13 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.nn import kernels
 from nerlift.nn.adapters import KINDS
 from nerlift.nn.base import Inputs
 from nerlift.nn.bilstm_base import BiLSTMBase
 from nerlift.nn.layers import BiLSTM
 from nerlift.nn.network import SLOTS, Network
+from nerlift.text.sentence import Sentence
 from nerlift.training.buckets import Bucket, BucketLoss, bucket_size, labelled_arrays
 
 Work: TypeAlias = Callable[[], Tensor]

@@ -10,8 +10,8 @@ from torch.utils.data import DataLoader, DistributedSampler
 
 from nerlift.corpus.holdout import hold_out, take_fraction
 from nerlift.corpus.reading import align_types, read_corpus
-from nerlift.corpus.sentence import Sentence
-from nerlift.corpus.splitting import split_record
+from nerlift.text.sentence import Sentence
+from nerlift.text.splitting import split_record
 from nerlift.training.hooks import DataHooks
 
 Corpus: TypeAlias = str | PathLike[str] | Sequence[Sentence]

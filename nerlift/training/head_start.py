@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch.nn.functional import one_hot
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
+from nerlift.text.sentence import Sentence
 from nerlift.training.presets import ByBase, preset
 
 _BATCH = 256

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 
-from nerlift.corpus.sentence import Sentence, Span
+from nerlift.text.sentence import Sentence, Span
 
 # A mention is its tokens and its other columns, as plain values that a checkpoint can hold.
 Mention = tuple[Sequence[str], Mapping[str, Sequence[str]]]

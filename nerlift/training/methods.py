@@ -9,7 +9,6 @@ import numpy as np
 from torch import Tensor, nn
 
 from nerlift.corpus.checking import fingerprints
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
@@ -19,6 +18,7 @@ from nerlift.nn.network import Network, base_class
 from nerlift.tagging.keeping import keep_types
 from nerlift.tagging.model import History, Model, word_counts
 from nerlift.tagging.opening import load_model
+from nerlift.text.sentence import Sentence
 from nerlift.training.head_start import start_head
 from nerlift.training.mentions import collect_mentions
 from nerlift.training.presets import ByBase, preset

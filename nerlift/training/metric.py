@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from nerlift.corpus.scoring import count_spans, scores_from_counts
-from nerlift.corpus.sentence import Span
+from nerlift.text.scoring import count_spans, scores_from_counts
+from nerlift.text.sentence import Span
 
 OTHER_TYPES = "(other)"
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 from nerlift.training.data import Loaders
 from nerlift.training.presets import ByBase, preset
 from nerlift.training.schedule import default_epochs

@@ -10,7 +10,6 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nerlift.corpus.sentence import Entity, Sentence
 from nerlift.errors import NerliftError
 from nerlift.nn.calibration import UNCALIBRATED, fit_calibration
 from nerlift.nn.layers import scaled_dropout
@@ -19,6 +18,7 @@ from nerlift.nn.text import Text
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
 from nerlift.tagging.tagger import predict, tag
+from nerlift.text.sentence import Entity, Sentence
 from nerlift.training.capture import CapturedLoss, can_capture
 from nerlift.training.checkpoints import Checkpointing
 from nerlift.training.data import Batch

@@ -12,13 +12,13 @@ from sys import intern
 
 from nerlift.corpus.overlap import ScoredText
 from nerlift.corpus.reading import training_sentences
-from nerlift.corpus.sentence import Sentence, Span
-from nerlift.corpus.tokeniser import tokenise
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
 from nerlift.nn.transformer_base import TransformerBase
 from nerlift.tagging.drawing import labellings
 from nerlift.tagging.tagger import Tagger, load
+from nerlift.text.sentence import Sentence, Span
+from nerlift.text.tokeniser import tokenise
 
 log = logging.getLogger(__name__)
 

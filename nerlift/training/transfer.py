@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.projection import fit_projection
@@ -17,6 +16,7 @@ from nerlift.nn.base import Base, WordBase
 from nerlift.nn.network import OPTIONAL_LAYERS, Network
 from nerlift.nn.words import PretrainedWords
 from nerlift.tagging.model import Model, word_counts
+from nerlift.text.sentence import Sentence
 from nerlift.training.teaching import Taught
 
 log = logging.getLogger(__name__)

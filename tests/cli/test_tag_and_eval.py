@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from nerlift.cli.main import app, main
 from nerlift.corpus.checking import fingerprints
 from nerlift.corpus.reading import read_records
-from nerlift.corpus.sentence import Sentence, Span
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence, Span
 
 NAMES = {"Björk": "PER", "Oslo": "LOC", "Paris": "LOC"}
 GOLD = (

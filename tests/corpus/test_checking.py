@@ -2,7 +2,7 @@ import numpy as np
 
 from nerlift.corpus.checking import check_corpora, count_seen, fingerprints, shared_sentences
 from nerlift.corpus.reading import ReadOptions
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 
 def test_sentences_are_shared_whatever_their_tokens_and_labels():

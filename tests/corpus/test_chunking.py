@@ -4,7 +4,7 @@ from threading import Event
 import pytest
 
 from nerlift.corpus.chunking import CHUNK_TOKENS, in_chunks
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 
 @pytest.mark.parametrize("length", [0, 99])

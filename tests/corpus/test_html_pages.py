@@ -2,8 +2,8 @@ from dataclasses import replace
 from html.parser import HTMLParser
 
 from nerlift.corpus.html_pages import entity_page, error_page, html_table
-from nerlift.corpus.sentence import Sentence, Span
-from nerlift.corpus.tokeniser import tokenise
+from nerlift.text.sentence import Sentence, Span
+from nerlift.text.tokeniser import tokenise
 
 MARKUP = """</style></title><script>a&amp;"b'</script>"""
 

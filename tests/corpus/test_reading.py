@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from nerlift.corpus import limits
 from nerlift.corpus.reading import align_types, detect_format, iter_records, read_corpus, read_records
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence
 
 CASES = Path(__file__).parent / "cases"
 READABLE = [

@@ -9,8 +9,8 @@ from scipy.stats import bootstrap
 from typer.testing import CliRunner
 
 from nerlift.cli.main import app
-from nerlift.corpus.sentence import Sentence
 from nerlift.corpus.significance import compare_counts, record_counts
+from nerlift.text.sentence import Sentence
 
 
 def tagger(random, gold, recall):

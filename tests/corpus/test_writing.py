@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from nerlift.corpus.reading import ReadOptions, read_records
-from nerlift.corpus.schemes import spans_from_tags
-from nerlift.corpus.sentence import Sentence
 from nerlift.corpus.writing import write_conll, write_jsonl
+from nerlift.text.schemes import spans_from_tags
+from nerlift.text.sentence import Sentence
 
 AWKWARD = [
     "#",

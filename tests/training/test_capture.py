@@ -11,11 +11,11 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.nn.adapters import ResidualConvAdapter
 from nerlift.nn.bilstm_base import BiLSTMBase
 from nerlift.nn.network import Network
+from nerlift.text.sentence import Sentence
 from nerlift.training import buckets
 from nerlift.training.capture import CapturedLoss, can_capture
 

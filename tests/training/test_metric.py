@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from seqeval.metrics import classification_report
 
 from nerlift import SpanF1
-from nerlift.corpus.schemes import spans_from_tags
+from nerlift.text.schemes import spans_from_tags
 
 tags = st.sampled_from(["O", "B-A", "I-A", "B-B", "I-B", "B-C"])
 corpora = st.lists(st.lists(st.tuples(tags, tags), min_size=1, max_size=8), min_size=1, max_size=6)

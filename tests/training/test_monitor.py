@@ -7,8 +7,8 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 from torch.nn.utils import parameters_to_vector
 
-from nerlift.corpus.sentence import Sentence
 from nerlift.experiments.csv_log import CsvLog
+from nerlift.text.sentence import Sentence
 from nerlift.training import monitor
 from nerlift.training.modules import AdaptedModule, NerDataModule, SourceModule
 

@@ -7,9 +7,9 @@ import torch
 
 import nerlift
 from nerlift import CRF, AdaptedModule, NerliftError, Sentence, SourceModule, teach
-from nerlift.corpus.schemes import spans_from_tags
 from nerlift.nn import kernels
 from nerlift.tagging import drawing
+from nerlift.text.schemes import spans_from_tags
 from nerlift.training import teaching
 
 

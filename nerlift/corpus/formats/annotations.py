@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from nerlift.corpus.formats import names
 from nerlift.corpus.formats.context import Reading
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 Record = dict[str, Any]
 

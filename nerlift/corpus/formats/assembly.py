@@ -8,9 +8,9 @@ from typing import Any
 from nerlift.corpus import limits
 from nerlift.corpus.formats.context import OPENED_INSIDE, Reading
 from nerlift.corpus.formats.marks import Mark, in_code_points
-from nerlift.corpus.schemes import spans_from_tags
-from nerlift.corpus.sentence import Sentence, Span
-from nerlift.corpus.tokeniser import token_offsets
+from nerlift.text.schemes import spans_from_tags
+from nerlift.text.sentence import Sentence, Span
+from nerlift.text.tokeniser import token_offsets
 
 Offsets = Sequence[tuple[int, int]]
 Columns = Mapping[str, Sequence[str]]

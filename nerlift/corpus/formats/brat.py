@@ -9,8 +9,8 @@ from nerlift.corpus.decoding import read_lines, read_text
 from nerlift.corpus.formats.assembly import from_marks
 from nerlift.corpus.formats.context import Reading, brief
 from nerlift.corpus.formats.marks import Mark
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence
 
 _TEXT_BOUND = re.compile(r"T\S*\s+(\S+) (\d{1,12} \d{1,12}(?:; ?\d{1,12} \d{1,12})*)(?:\s(.*))?")
 _OTHER = re.compile(r"(?:[REAMN#]\w*|\*)\t")

@@ -11,7 +11,7 @@ from nerlift.corpus import limits
 from nerlift.corpus.formats.context import Reading, ReadOptions, Row
 from nerlift.corpus.formats.layout import has_tag
 from nerlift.corpus.formats.tables import HEAD_ROWS, find_header, parse_rows
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 _SEPARATORS = {"conll": "\t", "tsv": "\t,;", "csv": ",;\t|"}
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')

@@ -9,8 +9,8 @@ from nerlift.corpus.decoding import check_size
 from nerlift.corpus.formats.assembly import from_marks
 from nerlift.corpus.formats.context import Reading
 from nerlift.corpus.formats.marks import Mark
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence
 
 
 def parse_docbin(content: bytes, reading: Reading) -> Iterator[Sentence]:

@@ -10,8 +10,8 @@ from nerlift.corpus.formats.assembly import from_marks, from_tags, locate
 from nerlift.corpus.formats.context import Reading, brief
 from nerlift.corpus.formats.marks import Mark
 from nerlift.corpus.formats.tags import TagReader, standard_tag, tag_names_in
-from nerlift.corpus.sentence import Sentence, joined_offsets
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence, joined_offsets
 
 _CONTAINERS = (
     "rows",

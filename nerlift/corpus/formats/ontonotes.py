@@ -8,7 +8,7 @@ from nerlift.corpus.decoding import read_lines
 from nerlift.corpus.formats.assembly import from_marks
 from nerlift.corpus.formats.context import Reading, brief
 from nerlift.corpus.formats.marks import Mark
-from nerlift.corpus.sentence import Sentence, joined_offsets
+from nerlift.text.sentence import Sentence, joined_offsets
 
 SUFFIX = ".name"
 

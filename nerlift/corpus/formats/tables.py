@@ -14,7 +14,7 @@ from nerlift.corpus.formats.json_files import check_depth
 from nerlift.corpus.formats.layout import find_column, has_tag
 from nerlift.corpus.formats.objects import parse_objects, tags_in
 from nerlift.corpus.formats.token_rows import parse_token_rows
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 HEAD_ROWS = 100
 

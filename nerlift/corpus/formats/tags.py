@@ -10,8 +10,8 @@ from typing import Any
 from nerlift.corpus.decoding import read_text
 from nerlift.corpus.formats import names
 from nerlift.corpus.formats.context import Reading, brief
-from nerlift.corpus.schemes import split_tag
 from nerlift.errors import NerliftError
+from nerlift.text.schemes import split_tag
 
 PLACEHOLDERS = ("_", "-", "*", "0")
 

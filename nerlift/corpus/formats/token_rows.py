@@ -8,8 +8,8 @@ from nerlift.corpus.formats.assembly import from_tags
 from nerlift.corpus.formats.context import Reading, Row, brief
 from nerlift.corpus.formats.layout import Layout, has_tag, infer_layout
 from nerlift.corpus.formats.tags import TagReader, standard_tag
-from nerlift.corpus.sentence import Sentence
 from nerlift.corpus.writing import DOCUMENT_MARK
+from nerlift.text.sentence import Sentence
 
 _SAMPLE_ROWS = 5000
 _NEW_DOCUMENT = re.compile(r"# ?(newdoc|begin document)\b")

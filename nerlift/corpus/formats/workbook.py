@@ -12,8 +12,8 @@ from nerlift.corpus.formats.context import Reading, Row
 from nerlift.corpus.formats.delimited import without_trailing_blanks
 from nerlift.corpus.formats.layout import has_tag
 from nerlift.corpus.formats.tables import HEAD_ROWS, find_header, parse_rows
-from nerlift.corpus.sentence import Sentence
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Sentence
 
 _LAST_ROW = 1_048_576
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from nerlift.corpus.sentence import Span
+from nerlift.text.sentence import Span
 
 NO_ENTITY = "(none)"
 

@@ -5,8 +5,8 @@ from itertools import groupby
 
 import pytest
 
-from nerlift.corpus.sentence import Sentence, Span
-from nerlift.corpus.splitting import (
+from nerlift.text.sentence import Sentence, Span
+from nerlift.text.splitting import (
     MAX_SENTENCE_TOKENS,
     MAX_WHOLE_TOKENS,
     Window,
@@ -14,7 +14,7 @@ from nerlift.corpus.splitting import (
     split_record,
     windows,
 )
-from nerlift.corpus.tokeniser import tokenise
+from nerlift.text.tokeniser import tokenise
 
 
 def runs_of_x(tokens):

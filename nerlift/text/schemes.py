@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from nerlift.corpus.sentence import Span
 from nerlift.errors import NerliftError
+from nerlift.text.sentence import Span
 
 # The prefixes of a span's first, middle and last token, and of a span of one token.
 SCHEMES = {"iob1": "IIII", "iob2": "BIIB", "iobes": "BIES", "bilou": "BILU", "bmes": "BMES"}

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import regex
 
-from nerlift.corpus.sentence import Sentence
+from nerlift.text.sentence import Sentence
 
 # Not those, such as "No." and "Sun.", that as often are a word at the end of a sentence.
 _ABBREVIATIONS = """

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-from nerlift.corpus.sentence import Sentence, Span
+from nerlift.text.sentence import Sentence, Span
 
 MAX_WHOLE_TOKENS = 64
 """A record of up to this many tokens, such as a tweet, is never cut."""

@@ -3,9 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from seqeval.metrics.sequence_labeling import get_entities
 
-from nerlift.corpus.schemes import SCHEMES, spans_from_tags, tags_from_spans
-from nerlift.corpus.sentence import Span
 from nerlift.errors import NerliftError
+from nerlift.text.schemes import SCHEMES, spans_from_tags, tags_from_spans
+from nerlift.text.sentence import Span
 
 any_tags = st.lists(st.sampled_from(["O", *(f"{p}-{t}" for p in "BIES" for t in ("PER", "geo-loc"))]))
 
