@@ -1,6 +1,7 @@
 """`nerlift check`: say what files hold and what is odd in them, before any training."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -67,6 +68,14 @@ def _corpus(file: Mapping[str, Any], first_name: str) -> Iterator[Any]:
     if file["types"]:
         yield table("", ["Type", "Entities"], [(name, f"{count:,}") for name, count in file["types"].items()])
     yield from map(describe_note, file["notes"])
+    if (lost := file["out_of_reach"])["count"]:
+        yield (
+            f"spans that no model trained on {first_name} can find: {lost['count']:,} ({lost['share']:.1%})"
+        )
+        for reason, count in Counter(span["reason"] for span in lost["spans"]).items():
+            spans = [span for span in lost["spans"] if span["reason"] == reason]
+            lines = describe_lines([*dict.fromkeys(span["line"] for span in spans)])
+            yield f"  those that {reason}: {count:,}, such as {brief(spans[0]['text'])} ({lines})"
     if lacking := file["types_not_in_first_file"]:
         yield f"types that {first_name} lacks, which a model trained on it will miss: {', '.join(lacking)}"
     if conflicts := file["conflicts"]:

@@ -25,7 +25,7 @@ def compare(
     from nerlift.corpus.comparison import line_up
     from nerlift.corpus.reading import align_types, read_with_notes
     from nerlift.corpus.significance import compare_counts, record_counts
-    from nerlift.text.scoring import count_spans, scores_from_counts
+    from nerlift.text.scoring import score_records
 
     files = [read_with_notes(options.source(gold), given)]
     files += [
@@ -34,10 +34,11 @@ def compare(
     for _, reading in files:
         reading.log_notes()
     wanted, *found = align_types([records for records, _ in files])
-    scores = [
-        scores_from_counts(count_spans(*line_up(wanted, records, files[0][1], reading)))
-        for records, (_, reading) in zip(found, files[1:], strict=True)
+    lined_up = [
+        line_up(wanted, records, files[0][1], file)
+        for records, (_, file) in zip(found, files[1:], strict=True)
     ]
+    scores = [score_records(wanted, predicted, gold_spans) for gold_spans, predicted in lined_up]
     counts = [record_counts(wanted, records) for records in found]
     result, records = compare_counts(counts[0], counts[1], trials, seed), len(counts[0])
     if as_json:

@@ -38,9 +38,9 @@ def evaluate(
     given: ReadOptions,
 ) -> None:
     """Score a model on a labelled file, and show which types it confuses."""
-    from nerlift.cli.tables import score_table, show
+    from nerlift.cli.tables import headline, score_table, show
     from nerlift.corpus.reading import align_types, read_records
-    from nerlift.text.scoring import count_confusions, count_spans, scores_from_counts
+    from nerlift.text.scoring import count_confusions, score_records
 
     if html and (html.is_dir() or (html.exists() and html.suffix.lower() not in (".html", ".htm"))):
         raise NerliftError(
@@ -58,20 +58,22 @@ def evaluate(
     predicted = [record for record, _ in tagged(tagger, records, total=len(records))]
     _warn_of_unfair_scores(tagger, records, gold)
 
-    spans = [record.spans for record in records], [record.spans for record in predicted]
-    scores = scores_from_counts(count_spans(*spans))
-    tables = [score_table(scores, "Scores"), *_confusion_tables(count_confusions(*spans))]
+    found = [record.character_spans for record in predicted]
+    scores = score_records(records, found)
+    confusions = count_confusions([record.gold_spans for record in records], found)
+    tables = [score_table(scores, "Scores"), *_confusion_tables(confusions)]
     if as_json:
         print(json.dumps(scores, indent=2))
     else:
-        show(*tables)
+        show(*tables, headline(scores))
     if html:
-        _write_errors(html, f"Errors of {model} on {gold}", tables, records, predicted)
+        _write_errors(html, f"Errors of {model} on {gold}", tables, headline(scores), records, predicted)
 
 
 def _warn_of_unfair_scores(tagger: "Tagger", records: Sequence["Sentence"], gold: str) -> None:
-    from nerlift.corpus.checking import count_seen, list_unknown_types
-    from nerlift.corpus.reading import training_sentences
+    from nerlift.corpus.checking import list_unknown_types
+    from nerlift.corpus.fingerprints import count_seen
+    from nerlift.text.pieces import training_sentences
 
     if lacking := list_unknown_types(records, tagger.labels):
         log.warning(
@@ -105,19 +107,23 @@ def _write_errors(
     path: Path,
     title: str,
     tables: Sequence["Table"],
+    line: str,
     gold: Sequence["Sentence"],
     predicted: Sequence["Sentence"],
 ) -> None:
     from nerlift.corpus.html_pages import error_page, html_table
     from nerlift.storage import atomic
 
-    summary = "".join(
-        html_table(
-            table.title,
-            [column.header for column in table.columns],
-            zip(*(column.cells for column in table.columns), strict=True),
+    summary = (
+        "".join(
+            html_table(
+                table.title,
+                [column.header for column in table.columns],
+                zip(*(column.cells for column in table.columns), strict=True),
+            )
+            for table in tables
         )
-        for table in tables
+        + f"<p>{line}</p>\n"
     )
     with atomic(path) as draft, draft.open("w", encoding="utf-8", errors="backslashreplace") as page:
         page.writelines(error_page(gold, predicted, title, summary))

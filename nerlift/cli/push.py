@@ -10,10 +10,7 @@ def push(
     repository: Annotated[str, typer.Argument(metavar="REPO", help="The hub id to give it: owner/name.")],
     public: Annotated[bool, typer.Option("--public", help="Let anyone download it.")] = False,
 ) -> None:
-    """Upload a model to the Hugging Face hub, private unless told otherwise, and print its address.
-
-    A model holds words of its training text, a hash of each training sentence, and any gazetteer.
-    """
+    """Upload a model to the Hugging Face hub, private unless told otherwise, and print its address."""
     from nerlift.tagging.sharing import push_model
 
     print(push_model(model, repository, public))

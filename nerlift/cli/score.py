@@ -26,10 +26,11 @@ def score(
     given: ReadOptions,
 ) -> None:
     """Score predicted labels against the right ones. The options for ambiguous files describe GOLD."""
-    from nerlift.cli.tables import score_table, show
+    from nerlift.cli.tables import headline, score_table, show
     from nerlift.corpus.comparison import line_up
+    from nerlift.corpus.entity_types import count_types
     from nerlift.corpus.reading import align_types, read_with_notes
-    from nerlift.text.scoring import count_spans, scores_from_counts
+    from nerlift.text.scoring import score_records
 
     wanted, gold_file = read_with_notes(
         options.source(gold),
@@ -41,11 +42,11 @@ def score(
     gold_file.log_notes()
     predicted_file.log_notes()
     wanted, found = align_types([wanted, found])
-    counts = count_spans(*line_up(wanted, found, gold_file, predicted_file))
-    if missed := [label for label, row in counts.items() if not row.predicted]:
+    gold_spans, predicted_spans = line_up(wanted, found, gold_file, predicted_file)
+    scores = score_records(wanted, predicted_spans, gold_spans)
+    if missed := sorted(scores["types"].keys() - count_types(found).keys()):
         log.warning("%s has no entity of these types, so all are missed: %s.", predicted, str(missed)[1:-1])
-    scores = scores_from_counts(counts)
     if as_json:
         print(json.dumps(scores, indent=2))
     else:
-        show(score_table(scores, "Scores"))
+        show(score_table(scores, "Scores"), headline(scores))

@@ -40,6 +40,12 @@ def score_table(scores: Mapping[str, Any], title: str) -> Table:
     return result
 
 
+def headline(scores: Mapping[str, Any], name: str = "F1") -> str:
+    low, high = (100 * end for end in scores["interval"])
+    entities = f"{scores['support']:,} {'entity' if scores['support'] == 1 else 'entities'}"
+    return f"{name}: {100 * scores['f1']:.1f} (95% interval {low:.1f} to {high:.1f}, from {entities})"
+
+
 def show(*parts: str | Table) -> None:
     """Print lines and tables to standard output, even where it cannot encode a user's text."""
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -32,8 +32,9 @@ def tag(
         str,
         typer.Argument(
             metavar="FILE",
-            help="Raw text with a document on each line, a folder of documents, or a corpus in any format. "
-            "- is standard input. --format text says that a file is raw text, whatever it looks like.",
+            help="Raw text, a folder of documents, or a corpus in any format. - is standard input. "
+            "Raw text is read a line at a time, or by paragraph if it is a file of wrapped prose. "
+            "--format text, lines or paragraphs says that a file is raw text, whatever it looks like.",
         ),
     ] = "-",
     to: Annotated[
@@ -55,7 +56,7 @@ def tag(
 
     # Python aborts at exit if a thread still waits on the buffered standard input, so read beneath it.
     source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if file == "-" else file
-    documents = iter_documents(source, given)
+    documents = iter_documents(source, given, tokenised=False)
     live = file == "-" or Path(file).is_fifo() or Path(file).is_char_device()
     if not live:
         # Report a bad file now, not after the seconds that the model takes to load.

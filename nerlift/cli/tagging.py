@@ -3,7 +3,6 @@
 import gc
 import sys
 from collections.abc import Generator, Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,7 +33,7 @@ def tagged(
     quiet: bool = False,
     min_score: float = 0.0,
 ) -> Generator[tuple["Sentence", float], None, None]:
-    """Yield each record with the model's spans in place of its own, and the model's confidence in them."""
+    """Yield each record with the model's tokens and spans, and the model's confidence in them."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
@@ -52,10 +51,8 @@ def tagged(
     ) as progress:
         task = progress.add_task("", total=total)
         for chunk in in_chunks(records, patience):
-            for record, (spans, scores, confidence) in zip(
-                chunk, tagger.predict(chunk, min_score), strict=True
-            ):
-                yield replace(record, spans=spans, scores=scores), confidence
+            for record, found in zip(chunk, tagger.predict(chunk, min_score), strict=True):
+                yield found.applied_to(record), found.confidence
             # Whoever reads the output gets this chunk before the wait for the next.
             sys.stdout.flush()
             progress.advance(task, len(chunk))

@@ -34,7 +34,7 @@ def _launch(command: str, arguments: list[str]) -> None:
 
 
 def _show_run(finished: "Finished") -> None:
-    from nerlift.cli.tables import score_table, show
+    from nerlift.cli.tables import headline, score_table, show
 
     if scores := {part: finished.metrics[part] for part in ("dev", "test") if part in finished.metrics}:
         tables: list[Any] = [score_table(scores[part], part.capitalize()) for part in scores]
@@ -42,9 +42,26 @@ def _show_run(finished: "Finished") -> None:
             tables += _before_and_after(finished.metrics, [*scores][-1])
         if "teacher" in finished.metrics:
             tables += _teacher_and_student(finished.metrics, [*scores])
-        if finished.metrics.get("final_fit"):
-            tables.append("The dev scores are from before a second run, which trained on dev too.")
+        if "estimate" in finished.metrics:
+            tables += _estimate(finished.metrics)
+            tables += [headline(scores["test"], "Test F1")] if "test" in scores else []
         show(*tables, f"The model is in {finished.folder / 'model'}")
+
+
+def _estimate(metrics: dict[str, Any]) -> list[str]:
+    from nerlift.cli.tables import headline
+
+    if not (estimate := metrics["estimate"]):
+        return [
+            "The source model was trained on these dev sentences, so they say nothing of new text.",
+            "For an estimate, label more, or give data.dev.",
+        ]
+    if estimate["folds"] > 1:
+        method = f"That and the dev scores are from {estimate['folds']}-fold cross-validation."
+    else:
+        method = "That is the dev score of the last weights, since dev chose the best ones."
+    refitted = " The saved model was then trained on all the sentences." * metrics["final_fit"]
+    return [headline(estimate, "Expected F1 on new text"), method + refitted]
 
 
 def _before_and_after(metrics: dict[str, Any], part: str) -> list[Any]:

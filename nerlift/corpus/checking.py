@@ -1,39 +1,20 @@
 """What a corpus holds, and what it shares with others."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
 from itertools import combinations
 from statistics import median_low
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from nerlift.corpus.comparison import letter_spans, letters
+from nerlift.corpus.comparison import letter_spans
 from nerlift.corpus.decoding import Source
 from nerlift.corpus.entity_types import align_types, count_types
-from nerlift.corpus.reading import ReadOptions, read_with_notes, training_sentences
+from nerlift.corpus.fingerprints import fingerprint
+from nerlift.corpus.reading import ReadOptions, read_with_notes
+from nerlift.text.diagnosis import out_of_reach
+from nerlift.text.pieces import training_sentences
+from nerlift.text.segmenter import Segmenter
 from nerlift.text.sentence import Sentence
-
-if TYPE_CHECKING:
-    import numpy as np
-
-
-def fingerprint(sentence: Sentence) -> int:
-    """Hash a sentence's text, however it was cut into tokens."""
-    text = letters("".join(sentence.tokens)).encode("utf-8", "surrogatepass")
-    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little")
-
-
-def fingerprints(sentences: Iterable[Sentence]) -> "np.ndarray":
-    """Return sorted, distinct hashes, which a model can keep in place of its training text."""
-    import numpy as np
-
-    return np.unique(np.fromiter(map(fingerprint, filter(len, sentences)), dtype=np.uint64))
-
-
-def count_seen(sentences: Iterable[Sentence], seen: "np.ndarray") -> int:
-    """Count the sentences whose hash is among the `fingerprints` in `seen`."""
-    known = set(seen.tolist())
-    return sum(fingerprint(sentence) in known for sentence in sentences)
 
 
 def list_unknown_types(sentences: Iterable[Sentence], known: Container[str]) -> str:
@@ -44,7 +25,8 @@ def list_unknown_types(sentences: Iterable[Sentence], known: Container[str]) -> 
 
 def shared_sentences(first: Iterable[Sentence], second: Iterable[Sentence]) -> int:
     """Count the sentences of `second` whose text is also in `first`."""
-    return count_seen(second, fingerprints(first))
+    known = {*map(fingerprint, first)}
+    return sum(fingerprint(sentence) in known for sentence in second)
 
 
 def check_corpora(sources: Sequence[Source], options: ReadOptions) -> dict[str, Any]:
@@ -56,7 +38,9 @@ def check_corpora(sources: Sequence[Source], options: ReadOptions) -> dict[str, 
         for (records, reading), sentences in zip(read, corpora, strict=True)
     ]
     texts = [_by_text(sentences) for sentences in corpora]
-    for file, groups in zip(files, texts, strict=True):
+    segmenter = Segmenter().fitted(corpora[0] if corpora else ())
+    for file, groups, (records, _) in zip(files, texts, read, strict=True):
+        file["out_of_reach"] = _out_of_reach(segmenter, records)
         file["repeated_sentences"] = file["sentences"] - len(groups)
         file["conflicts"] = [_conflict(group) for group in groups.values() if _labelled_differently(group)]
         file["types_not_in_first_file"] = sorted(file["types"].keys() - files[0]["types"].keys())
@@ -90,6 +74,24 @@ def _describe(sentences: Sequence[Sentence]) -> dict[str, Any]:
         "sentence_tokens": _spread(lengths),
         "entity_tokens": _spread(entity_lengths or [0]),
         "names_with_several_types": {text: dict(types.most_common()) for text, types in mixed},
+    }
+
+
+def _out_of_reach(segmenter: Segmenter, records: Sequence[Sentence]) -> dict[str, Any]:
+    found = [(record, *each) for record in records for each in out_of_reach(segmenter, record)]
+    labels = sum(len(record.spans) + len(record.overlapped) for record in records)
+    return {
+        "count": len(found),
+        "share": len(found) / max(labels, 1),
+        "spans": [
+            {
+                "line": record.line,
+                "text": record.text[span.start : span.end],
+                "label": span.label,
+                "reason": reason,
+            }
+            for record, span, reason in found
+        ],
     }
 
 

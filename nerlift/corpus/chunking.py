@@ -8,6 +8,8 @@ from threading import Thread
 from nerlift.text.sentence import Sentence
 
 CHUNK_TOKENS = 30_000
+# For raw text, which is cut into tokens later.
+_CHARACTERS_A_TOKEN = 5
 
 
 def in_chunks(records: Iterable[Sentence], patience: float | None = None) -> Iterator[list[Sentence]]:
@@ -23,7 +25,7 @@ def in_chunks(records: Iterable[Sentence], patience: float | None = None) -> Ite
         try:
             while size < CHUNK_TOKENS and (record := next(source, None)) is not None:
                 arrived.append(record)
-                size += len(record) + 1
+                size += (len(record) or len(record.text) // _CHARACTERS_A_TOKEN) + 1
             more.set_result(size >= CHUNK_TOKENS)
         except Exception as error:
             more.set_exception(error)

@@ -18,6 +18,7 @@ def count_types(sentences: Iterable[Sentence]) -> Counter[str]:
 def respellings(corpora: Sequence[Sequence[Sentence]], known: Sequence[str] = ()) -> dict[str, str]:
     """Map each minor spelling to the `known` one, else to the commonest in the first corpus with it."""
     labels = [*known, *(label for corpus in corpora for label, _ in count_types(corpus).most_common())]
+    labels += [span.label for corpus in corpora for sentence in corpus for span in sentence.overlapped]
     main: dict[str, str] = {}
     chosen = {
         label: main.setdefault(unicodedata.normalize("NFKC", label).casefold(), label) for label in labels
@@ -26,10 +27,13 @@ def respellings(corpora: Sequence[Sequence[Sentence]], known: Sequence[str] = ()
 
 
 def respelled(sentence: Sentence, spellings: Mapping[str, str]) -> Sentence:
-    if not any(span.label in spellings for span in sentence.spans):
+    if not any(span.label in spellings for span in (*sentence.spans, *sentence.overlapped)):
         return sentence
-    spans = [span._replace(label=spellings.get(span.label, span.label)) for span in sentence.spans]
-    return replace(sentence, spans=spans)
+    spans, overlapped = (
+        [span._replace(label=spellings.get(span.label, span.label)) for span in given]
+        for given in (sentence.spans, sentence.overlapped)
+    )
+    return replace(sentence, spans=spans, overlapped=overlapped)
 
 
 def align_types(corpora: Sequence[list[Sentence]], known: Sequence[str] = ()) -> list[list[Sentence]]:

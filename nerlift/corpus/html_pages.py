@@ -1,11 +1,13 @@
 """Self-contained pages that show entities, or errors, in their text. Each is yielded a piece at a time."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from html import escape
 from itertools import groupby
 
+from nerlift.text.alignment import covering_tokens, cut_to_fit
+from nerlift.text.pieces import split_record
 from nerlift.text.sentence import Sentence, Span
-from nerlift.text.splitting import split_record
 
 _STYLE = """
 body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem; font: 16px/1.9 system-ui, sans-serif;
@@ -54,12 +56,13 @@ def error_page(
 ) -> Iterator[str]:
     """Show each sentence whose two labellings differ, below `summary`, which is HTML."""
     styles = _label_styles(sorted({span.label for record in (*gold, *predicted) for span in record.spans}))
-    wrong = [
-        (wanted, found) for wanted, found in zip(gold, predicted, strict=True) if wanted.spans != found.spans
-    ]
+    pairs = zip(gold, predicted, strict=True)
+    wrong = [(wanted, found) for wanted, found in pairs if wanted.character_spans != found.character_spans]
     yield _start(title, styles) + summary
     yield f"<h2>Records with errors: {len(wrong):,} of {len(gold):,}</h2>\n"
     yield "<p>Errors are coloured and underlined. Entities that the model got right are grey.</p>\n"
+    if overlapped := sum(len(record.overlapped) for record in gold):
+        yield f"<p>Gold spans that overlap a longer one are scored, but not shown: {overlapped:,}.</p>\n"
     for document, group in groupby(wrong, lambda pair: pair[0].document):
         yield _heading(document)
         for wanted, found in group:
@@ -100,8 +103,12 @@ def _heading(document: str | None) -> str:
 
 
 def _differences(wanted: Sentence, found: Sentence, styles: dict[str, str]) -> Iterator[str]:
+    wanted = cut_to_fit(wanted, found.character_spans)
+    found = replace(wanted, spans=covering_tokens(wanted.offsets, found.character_spans), scores=found.scores)
     for above, below in zip(
-        split_record(wanted, found.spans), split_record(found, wanted.spans), strict=True
+        split_record(wanted, also_whole=found.spans),
+        split_record(found, also_whole=wanted.spans),
+        strict=True,
     ):
         if errors := set(above.spans) ^ set(below.spans):
             yield (

@@ -1,13 +1,13 @@
 """Telling which raw text is also among the sentences that a model will be scored on."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from nerlift.corpus.comparison import letters
+from nerlift.corpus.fingerprints import TELLING_LETTERS
+from nerlift.text.breaks import find_breaks
+from nerlift.text.pieces import split_record
 from nerlift.text.sentence import Sentence
-from nerlift.text.splitting import sentence_ranges, split_record
-
-# A shorter sentence, such as "Thank you.", says nothing of the text around it.
-_TELLING_LETTERS = 20
 
 
 class ScoredText:
@@ -24,6 +24,7 @@ class ScoredText:
 
 def _keys(record: Sentence) -> Iterator[str]:
     yield letters("".join(record.tokens)).casefold()
-    for start, end in sentence_ranges(record.tokens, record.text, record.offsets):
-        if len(key := letters("".join(record.tokens[start:end])).casefold()) >= _TELLING_LETTERS:
+    starts = [index for index, _ in find_breaks(record.tokens, record.text, record.offsets)]
+    for start, end in pairwise([0, *starts, len(record)]):
+        if len(key := letters("".join(record.tokens[start:end])).casefold()) >= TELLING_LETTERS:
             yield key

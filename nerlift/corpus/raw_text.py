@@ -1,65 +1,91 @@
-"""Text to tag: a document a line, a document a file, or the records of any corpus format."""
+"""Text to tag: a document a line, a paragraph or a file, or the records of any corpus format."""
 
 import io
 import logging
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from nerlift.corpus.decoding import Source, read_chunks, read_text, source_name, split_lines
 from nerlift.corpus.detection import detect_format, format_of_name
-from nerlift.corpus.formats.assembly import from_tags
+from nerlift.corpus.formats.assembly import from_marks
 from nerlift.corpus.formats.context import Reading, ReadOptions
-from nerlift.corpus.reading import iter_records
+from nerlift.corpus.reading import iter_records, visible_files
 from nerlift.errors import NerliftError
 from nerlift.text.sentence import Sentence
-from nerlift.text.tokeniser import cut
+from nerlift.text.wrapping import ends_sentence, is_wrapped_prose
 
 log = logging.getLogger(__name__)
 
-RAW_FORMAT = "text"
+RAW_FORMATS = TEXT, LINES, PARAGRAPHS = "text", "lines", "paragraphs"
 
-_HEAD_CHARACTERS = 1 << 16
+_HEAD_CHARACTERS, _HEAD_LINES = 1 << 16, 1000
+# A file with no empty lines is cut after a sentence past the first size, and after any line past the second.
+_LONG_PARAGRAPH, _LONGEST_PARAGRAPH = 10_000, 100_000
 _DEFAULTS = ReadOptions()
 
 
-def iter_documents(source: Source, options: ReadOptions = _DEFAULTS) -> Iterator[Sentence]:
-    """Yield one record for each line of raw text, file of a folder, or record of a corpus, as it arrives."""
-    name = source_name(source)
-    if isinstance(source, str | PathLike) and Path(source).is_dir():
-        is_corpus = options.format != RAW_FORMAT and (options.format or any(Path(source).rglob("*.ann")))
-        yield from iter_records(source, options) if is_corpus else _files(Path(source), options.encoding)
-    elif options.format == RAW_FORMAT:
-        yield from _lines(read_chunks(source, options.encoding), name)
-    elif options.format or options.token_column or format_of_name(name):
-        yield from iter_records(source, options)
-    else:
-        head, chunks = _with_head(read_chunks(source, options.encoding))
-        if format := detect_format(name, head):
-            log.info("%s: read as %s. If it is raw text, give --format %s.", name, format, RAW_FORMAT)
-            stream = io.BufferedReader(_Utf8Stream(chunks, name))
-            yield from iter_records(stream, replace(options, encoding="utf-8"))
+def iter_documents(
+    source: Source, options: ReadOptions = _DEFAULTS, tokenised: bool = True
+) -> Iterator[Sentence]:
+    """Yield one record for each text of a raw file, file of a folder, or record of a corpus, as it arrives.
+
+    Args:
+        tokenised: Whether raw text gets the general tokeniser's tokens, for which a model has no use.
+    """
+    name, is_raw = source_name(source), options.format in RAW_FORMATS
+    path = Path(source) if isinstance(source, str | PathLike) else None
+    if path and path.is_dir():
+        if is_raw or not (options.format or any(path.rglob("*.ann"))):
+            yield from _files(path, options.encoding, tokenised)
         else:
-            yield from _lines(chunks, name)
+            yield from iter_records(source, options, tokenised=tokenised)
+        return
+    if not is_raw and (options.format or options.token_column or format_of_name(name)):
+        yield from iter_records(source, options, tokenised=tokenised)
+        return
+    head, chunks = _with_head(read_chunks(source, options.encoding))
+    if format := not is_raw and detect_format(name, head):
+        log.info("%s: read as %s. If it is raw text, give --format %s.", name, format, TEXT)
+        stream = io.BufferedReader(_Utf8Stream(chunks, name))
+        yield from iter_records(stream, replace(options, encoding="utf-8"), tokenised=tokenised)
+        return
+    lines, by_paragraph = split_lines(chunks, name), options.format == PARAGRAPHS
+    # Whoever feeds a pipe may wait for the answer to each line.
+    if options.format in (None, TEXT) and path and path.is_file():
+        lines = chain(first := [*islice(lines, _HEAD_LINES)], lines)
+        if by_paragraph := is_wrapped_prose(first):
+            log.info(
+                "%s: read by paragraph, as it is wrapped. For a text a line, give --format %s.", name, LINES
+            )
+    reading = Reading(name, tokenised=tokenised)
+    for number, text in _paragraphs(lines) if by_paragraph else enumerate(lines, 1):
+        yield from_marks(reading, number, text.rstrip("\r\n"), (), None, {})
 
 
-def _lines(chunks: Iterator[str], name: str) -> Iterator[Sentence]:
-    reading = Reading(name)
-    for number, line in enumerate(split_lines(chunks, name), 1):
-        yield _document(reading, number, line.rstrip("\r\n"))
+def _paragraphs(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
+    """Yield each paragraph's first line number and its text."""
+    paragraph: list[str] = []
+    first = size = 0
+    for number, line in enumerate(chain(lines, [""]), 1):
+        if has_text := bool(line.strip()):
+            first, size = first if paragraph else number, size + len(line)
+            paragraph.append(line)
+        is_full = size > _LONGEST_PARAGRAPH or (size > _LONG_PARAGRAPH and ends_sentence(line))
+        if paragraph and (is_full or not has_text):
+            yield first, "".join(paragraph)
+            paragraph, size = [], 0
 
 
-def _files(folder: Path, encoding: str | None) -> Iterator[Sentence]:
+def _files(folder: Path, encoding: str | None, tokenised: bool) -> Iterator[Sentence]:
     found = False
-    for path in sorted(folder.rglob("*")):
-        relative = path.relative_to(folder)
-        if not path.is_file() or any(part.startswith(".") for part in relative.parts):
-            continue
+    for path in visible_files(folder):
+        reading, name = Reading(str(path), tokenised=tokenised), path.relative_to(folder).as_posix()
         try:
-            document = _document(Reading(str(path)), 1, read_text(path, encoding), relative.as_posix())
+            document = from_marks(reading, 1, read_text(path, encoding), (), None, {}, document=name)
         except NerliftError as error:
             log.warning("Left out %s", error)
         else:
@@ -67,11 +93,6 @@ def _files(folder: Path, encoding: str | None) -> Iterator[Sentence]:
             yield document
     if not found:
         raise NerliftError(f"{folder} holds no text file that can be read. Give a file, or a folder of them.")
-
-
-def _document(reading: Reading, line: int, text: str, document: str | None = None) -> Sentence:
-    tokens, offsets = cut(text)
-    return from_tags(reading, line, tokens, (), {}, text=text, offsets=offsets, document=document)
 
 
 def _with_head(chunks: Iterator[str]) -> tuple[str, Iterator[str]]:

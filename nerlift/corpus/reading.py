@@ -1,6 +1,7 @@
 """Corpora in any format, as sentences."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -27,8 +28,8 @@ from nerlift.corpus.formats.ontonotes import holds_ontonotes, parse_ontonotes
 from nerlift.corpus.formats.tables import parse_values
 from nerlift.corpus.formats.workbook import parse_workbook
 from nerlift.errors import NerliftError
+from nerlift.text.pieces import training_sentences
 from nerlift.text.sentence import Sentence
-from nerlift.text.splitting import split_record
 
 __all__ = [
     "FORMATS",
@@ -49,10 +50,6 @@ def read_corpus(path: Source, **options: Any) -> list[Sentence]:
     return training_sentences(read_records(path, ReadOptions(**options)))
 
 
-def training_sentences(records: Iterable[Sentence]) -> list[Sentence]:
-    return [sentence for record in records if record.tokens for sentence in split_record(record)]
-
-
 def read_records(source: Source, options: ReadOptions = _DEFAULTS) -> list[Sentence]:
     """Return a sentence for each labelled record, however long, and log what was repaired or left out."""
     records, reading = read_with_notes(source, options)
@@ -61,13 +58,13 @@ def read_records(source: Source, options: ReadOptions = _DEFAULTS) -> list[Sente
 
 
 def iter_records(
-    source: Source, options: ReadOptions = _DEFAULTS, labelled: bool = False
+    source: Source, options: ReadOptions = _DEFAULTS, labelled: bool = False, tokenised: bool = True
 ) -> Iterator[Sentence]:
     """Yield every record without its labels, holding little in memory; with `labelled`, as `read_records`."""
     if labelled:
         yield from read_records(source, options)
         return
-    reading = Reading(source_name(source), options, labelled=False)
+    reading = Reading(source_name(source), options, labelled=False, tokenised=tokenised)
     yield from _parse(source, reading)
     reading.log_notes()
 
@@ -92,7 +89,7 @@ def read_with_notes(source: Source, options: ReadOptions) -> tuple[list[Sentence
         )
     spellings = respellings([records])
     for record in records if spellings else ():
-        for label in (span.label for span in record.spans if span.label in spellings):
+        for label in (span.label for span in record.gold_spans if span.label in spellings):
             reading.note(f"entities of type {label!r}, read as {spellings[label]!r}", record.line)
     return [respelled(record, spellings) for record in records] if spellings else records, reading
 
@@ -109,11 +106,39 @@ def _parse(source: Source, reading: Reading) -> Iterator[Sentence]:
         if kind is None and holds_ontonotes(path):
             return parse_ontonotes(path, reading)
         beside_labels = path.suffix == ".txt" and path.with_suffix(".ann").is_file()
+        if path.is_dir() and kind != "brat" and not any(path.rglob("*.ann")):
+            return _parse_folder(path, reading)
         if path.is_dir() or kind == "brat" or (kind is None and beside_labels):
             return parse_brat(path, reading)
     elif kind == "brat":
         raise NerliftError("brat documents cannot come from a pipe. Give their folder.")
+    return _parse_file(source, reading, kind)
 
+
+def _parse_folder(folder: Path, reading: Reading) -> Iterator[Sentence]:
+    """Each file is a document, unless it names its own."""
+    files = [path for path in visible_files(folder) if reading.options.format or format_of_name(path.name)]
+    if not files:
+        raise NerliftError(
+            f"{folder} has no brat .ann files, and none named as a corpus is, such as .jsonl or .conll. "
+            "Give one corpus file, or --format."
+        )
+    for path in files:
+        reading.part = name = path.relative_to(folder).as_posix()
+        for record in _parse_file(path, reading, reading.options.format or format_of_name(name)):
+            yield record if record.document else replace(record, document=name)
+    reading.part = ""
+
+
+def visible_files(folder: Path) -> list[Path]:
+    paths = filter(Path.is_file, sorted(folder.rglob("*")))
+    return [
+        path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    ]
+
+
+def _parse_file(source: Source, reading: Reading, kind: str | None) -> Iterator[Sentence]:
+    name = source_name(source)
     blocks = read_blocks(source)
     first = next(blocks, b"")
     blocks = chain([first], blocks)
@@ -125,7 +150,7 @@ def _parse(source: Source, reading: Reading) -> Iterator[Sentence]:
         return parse_docbin(_whole(blocks, name), reading)
     if kind == "xlsx" or first.startswith(b"PK\x03\x04"):
         return parse_workbook(_whole(blocks, name), reading)
-    return _parse_text(decode(blocks, name, options.encoding), reading, kind)
+    return _parse_text(decode(blocks, name, reading.options.encoding), reading, kind)
 
 
 def _parse_text(chunks: Iterator[str], reading: Reading, kind: str | None) -> Iterator[Sentence]:

@@ -1,13 +1,11 @@
 """Whether two taggers' F1 on one test set differ by more than the choice of its records explains."""
 
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from nerlift.corpus.comparison import letter_spans, letters
+from nerlift.corpus.comparison import by_gold_record
 from nerlift.text.sentence import Sentence
 
 TRIALS = 10_000
@@ -25,14 +23,8 @@ class Difference(NamedTuple):
 
 def record_counts(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
     """Return (correct, predicted + gold) for each gold record. The files may cut one text differently."""
-    gold = [record for record in gold if record.tokens]
-    ends = [*accumulate(sum(len(letters(token)) for token in record.tokens) for record in gold)]
-    wanted, found = letter_spans(gold), letter_spans(predicted)
-    counts = np.zeros((len(gold), 2))
-    for column, spans in enumerate(({*wanted} & {*found}, wanted + found)):
-        for span in spans:
-            counts[bisect_right(ends, span.start, hi=len(ends) - 1), column] += 1
-    return counts
+    pairs = zip(*by_gold_record([record for record in gold if record.tokens], predicted), strict=True)
+    return np.array([(len({*wanted} & {*found}), len(wanted + found)) for wanted, found in pairs], float)
 
 
 def f1(totals: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ from typing import Any
 from hydra.errors import InstantiationException
 from hydra.utils import instantiate
 
-from nerlift.corpus.reading import training_sentences
 from nerlift.errors import NerliftError
 from nerlift.experiments.corpora import locate
 from nerlift.experiments.inputs import Corpora, open_vectors, read
@@ -23,6 +22,7 @@ from nerlift.nn.network import SLOTS, base_class
 from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
 from nerlift.tagging.tagger import Tagger
+from nerlift.text.pieces import training_sentences
 from nerlift.training.modules import AdaptedModule, MultModule, SourceModule
 from nerlift.training.psi_search import AutoPsi
 from nerlift.training.steps import TaggerSteps

@@ -9,19 +9,20 @@ from typing import Any
 
 import torch
 
-from nerlift.corpus.checking import count_seen
+from nerlift.corpus.fingerprints import count_seen, fingerprint
 from nerlift.corpus.holdout import hold_out
-from nerlift.corpus.reading import training_sentences
 from nerlift.experiments.evaluation import predictions, scored_parts, span_scores
 from nerlift.experiments.inputs import Corpora, raw_records
 from nerlift.experiments.processes import uses_gpu
 from nerlift.experiments.settings import Settings
 from nerlift.tagging.tagger import Tagger, load
+from nerlift.text.pieces import training_sentences
 from nerlift.training.teaching import teach
 
 log = logging.getLogger(__name__)
 
-_MOST_HELD_OUT = 2000
+# Dev is held out of a sample of up to this many raw sentences.
+_MOST_DIVIDED = 15_000
 
 
 def open_teacher(settings: Settings, types: Iterable[str]) -> Tagger | None:
@@ -40,8 +41,10 @@ def with_raw_text(settings: Settings, teacher: Tagger, corpora: Corpora) -> Corp
     if corpora.dev:
         return replace(corpora, train=train)
     log.info("With no labelled dev sentences, dev F1 is the student's agreement with the teacher.")
-    train, held = hold_out(train)
-    return replace(corpora, train=train + held[_MOST_HELD_OUT:], dev=held[:_MOST_HELD_OUT])
+    step = 1 + len(train) // _MOST_DIVIDED
+    dev = hold_out(train[::step])[1]
+    held = {*map(fingerprint, dev)}
+    return replace(corpora, train=[each for each in train if fingerprint(each) not in held], dev=dev)
 
 
 def side_by_side(teacher: Tagger, student: Tagger, corpora: Corpora) -> dict[str, Any]:

@@ -8,32 +8,28 @@ from typing import Any
 from nerlift.corpus.writing import write_conll
 from nerlift.experiments.inputs import Corpora
 from nerlift.nn.calibration import calibration_error
-from nerlift.nn.crf import Prediction
 from nerlift.progress import showing_progress
 from nerlift.storage import atomic
+from nerlift.tagging.prediction import Tagged, judged
 from nerlift.tagging.tagger import Tagger
-from nerlift.text.scoring import NO_ENTITY, count_spans, scores_from_counts
+from nerlift.text.alignment import covering_tokens
+from nerlift.text.scoring import NO_ENTITY, count_spans, score_records, scores_from_counts
 from nerlift.text.sentence import Sentence
 
 _MAPPED_SENTENCES = 1000
 _RECORDS_AT_ONCE = 512
 
 
-def evaluate(taggers: Mapping[str, Tagger], corpora: Corpora, test_predictions: Path) -> dict[str, Any]:
+def evaluate(tagger: Tagger, parts: Mapping[str, list[Sentence]], test_predictions: Path) -> dict[str, Any]:
     metrics: dict[str, Any] = {"calibration_error": {}}
-    for part, gold in scored_parts(corpora).items():
-        found = predictions(taggers[part].for_scoring(gold), gold)
-        spans = [prediction.spans for prediction in found]
+    for part, gold in parts.items():
+        found = predictions(tagger.for_scoring(gold), gold)
         metrics[part] = span_scores(gold, found)
-        is_right = [
-            span in known
-            for known, own in zip(({*r.spans} for r in gold), spans, strict=True)
-            for span in own
-        ]
-        metrics["calibration_error"][part] = calibration_error([s for p in found for s in p.scores], is_right)
-    if corpora.test:
-        with atomic(test_predictions) as draft, draft.open("wb") as file:
-            write_conll(map(Sentence, (record.tokens for record in corpora.test), spans), file)
+        metrics["calibration_error"][part] = calibration_error(judged(found, [r.gold_spans for r in gold]))
+        if part == "test":
+            tagged = map(Tagged.applied_to, found, gold)
+            with atomic(test_predictions) as draft, draft.open("wb") as file:
+                write_conll((Sentence(record.tokens, record.spans) for record in tagged), file)
     return metrics
 
 
@@ -41,8 +37,8 @@ def scored_parts(corpora: Corpora) -> dict[str, list[Sentence]]:
     return {part: gold for part, gold in (("dev", corpora.dev), ("test", corpora.test)) if gold}
 
 
-def predictions(tagger: Tagger, records: Sequence[Sentence]) -> list[Prediction]:
-    found: list[Prediction] = []
+def predictions(tagger: Tagger, records: Sequence[Sentence]) -> list[Tagged]:
+    found: list[Tagged] = []
     with showing_progress("Scoring", len(records)) as reach:
         for start in range(0, len(records), _RECORDS_AT_ONCE):
             found += tagger.predict(records[start : start + _RECORDS_AT_ONCE])
@@ -50,8 +46,8 @@ def predictions(tagger: Tagger, records: Sequence[Sentence]) -> list[Prediction]
     return found
 
 
-def span_scores(gold: Sequence[Sentence], found: Sequence[Prediction]) -> dict[str, Any]:
-    return scores_from_counts(count_spans([each.spans for each in gold], [each.spans for each in found]))
+def span_scores(gold: Sequence[Sentence], found: Sequence[Tagged]) -> dict[str, Any]:
+    return score_records(gold, [tagged.spans for tagged in found])
 
 
 def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[str, Any]:
@@ -60,7 +56,7 @@ def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[s
     report: dict[str, Any] = {}
     for part, gold in [*scored_parts(corpora).items()][-1:] if shared else ():
         counts = count_spans(
-            [record.spans for record in gold], [found.spans for found in predictions(source, gold)]
+            [record.gold_spans for record in gold], [found.spans for found in predictions(source, gold)]
         )
         report[part] = scores_from_counts({label: counts[label] for label in shared if label in counts})
     dropped = [label for label in source.labels if label not in adapted.labels]
@@ -73,7 +69,11 @@ def _label_map(source: Tagger, train: Sequence[Sentence]) -> dict[str, dict[str,
     """For each new type, the shares of its tokens that the source gives to each of its own."""
     said: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for sentence, found in zip(train, predictions(source, train), strict=True):
-        labels = {token: label for start, end, label in found.spans for token in range(start, end)}
+        labels = {
+            token: label
+            for start, end, label in covering_tokens(sentence.offsets, found.spans)
+            for token in range(start, end)
+        }
         for start, end, label in sentence.spans:
             said[label].update(labels.get(token, NO_ENTITY) for token in range(start, end))
     return {

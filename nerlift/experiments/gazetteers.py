@@ -11,8 +11,8 @@ from nerlift.experiments.inputs import Corpora, raw_records
 from nerlift.experiments.settings import Settings
 from nerlift.lexicon.gazetteer import Gazetteer, match_key
 from nerlift.lexicon.gazetteer_files import read_gazetteer
+from nerlift.text.pieces import split_record
 from nerlift.text.sentence import Sentence
-from nerlift.text.splitting import split_record
 from nerlift.training.gazetteer_sentences import (
     entry_rows,
     found_in_contexts,

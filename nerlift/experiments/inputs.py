@@ -2,8 +2,9 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,28 +12,42 @@ from typing import Any
 from xxhash import xxh3_128_hexdigest
 
 from nerlift.corpus.checking import list_unknown_types, shared_sentences
-from nerlift.corpus.holdout import hold_out, take_fraction
+from nerlift.corpus.fingerprints import count_seen, is_seen
+from nerlift.corpus.holdout import divided, folds_of, take_fraction
 from nerlift.corpus.raw_text import iter_documents
-from nerlift.corpus.reading import ReadOptions, align_types, read_records, training_sentences
+from nerlift.corpus.reading import ReadOptions, align_types, read_records
+from nerlift.corpus.unnamed_documents import with_documents
+from nerlift.errors import NerliftError
 from nerlift.experiments.corpora import locate
 from nerlift.experiments.settings import Data, Embeddings
 from nerlift.lexicon import vectors
 from nerlift.lexicon.vector_cache import content_digest
+from nerlift.text.pieces import rejoined, training_sentences
 from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
 _BRAT_PAIR = [".txt", ".ann"]
+# In a list of this many files or more, each is taken for a document, as in a folder.
+_DOCUMENT_FILES = 10
 
 
 @dataclass
 class Corpora:
-    """Training sentences, and the dev and test records as `nerlift eval` would read them."""
+    """Training sentences, and the dev and test records as `nerlift eval` would read them.
+
+    Attributes:
+        labelled: With no dev file, the training file's sentences.
+        folds: The numbers of those that are held out as `dev`, and then of any other folds.
+        is_dev_seen: The source model was trained on the held-out sentences, since the file has no others.
+    """
 
     train: list[Sentence]
     dev: list[Sentence]
     test: list[Sentence]
-    is_dev_held_out: bool = False
+    labelled: list[Sentence] = field(default_factory=list)
+    folds: list[list[int]] = field(default_factory=list)
+    is_dev_seen: bool = False
 
 
 def paths(locations: Any, setting: str) -> list[Path]:
@@ -62,9 +77,12 @@ def read(locations: Any, setting: str, options: ReadOptions | None = None) -> li
         options = replace(options, tag_names=tuple(names))
     elif isinstance(names, str) and os.path.isfile(names):  # noqa: PTH113 (Path raises on a long list)
         others = [Path(names)]
+    files = paths(locations, setting)
     return [
-        record
-        for path in paths(locations, setting)
+        replace(record, document=str(number))
+        if len(files) >= _DOCUMENT_FILES and not record.document
+        else record
+        for number, path in enumerate(files, 1)
         for record in _read_once(path, options, *map(digest, [path, *others]))
     ]
 
@@ -75,22 +93,46 @@ def _read_once(path: Path, options: ReadOptions, *_digests: str) -> list[Sentenc
     return read_records(path, options)
 
 
-def read_corpora(data: Data) -> Corpora:
+def read_corpora(data: Data, folds: int = 1, trained_on: Set[int] = frozenset()) -> Corpora:
+    """`trained_on` holds the fingerprints of what the source model has seen, which is never held out."""
     options = ReadOptions(**{option.name: getattr(data, option.name) for option in fields(ReadOptions)})
     parts = [read(getattr(data, part), f"data.{part}", options) for part in ("train", "dev", "test")]
     records, dev, test = align_types(parts)
     train = training_sentences(records)
     if data.sentences and data.sentences < len(train):
         train = take_fraction(train, data.sentences / len(train))
-    if is_dev_held_out := bool(train and not dev):
-        train, dev = hold_out(train)
-        log.info("There is no dev file, so %s of the training sentences are held out.", f"{len(dev):,}")
-    corpora = Corpora(train and take_fraction(train, data.fraction), dev, test, is_dev_held_out)
-    sizes = {"train": len(corpora.train), "dev": len(dev), "test": len(test)}
+    corpora = _held_out(train, test, folds, trained_on) if train and not dev else Corpora(train, dev, test)
+    if train:  # Where to cut is learnt from what is trained on, and nothing else.
+        corpora.train = training_sentences(take_fraction(corpora.train, data.fraction))
+    scored = {"dev": training_sentences(corpora.dev), "test": training_sentences(test)}
+    sizes = {"train": len(corpora.train), **{name: len(part) for name, part in scored.items()}}
     log.info("Sentences: %s", ", ".join(f"{size:,} {name}" for name, size in sizes.items() if size) or "none")
-    for name, part in (("dev", dev), ("test", test)) if train else ():
-        _warn_of_unfair_scores(corpora.train, training_sentences(part), name)
+    for name, part in scored.items() if train else ():
+        _warn_of_unfair_scores(corpora.train, part, name)
+        if seen := count_seen(part, trained_on):
+            log.warning(
+                "The source model was trained on %s of the %s %s sentences.",
+                f"{seen:,}",
+                f"{len(part):,}",
+                name,
+            )
     return corpora
+
+
+def _held_out(labelled: list[Sentence], test: list[Sentence], count: int, trained_on: Set[int]) -> Corpora:
+    labelled = [*with_documents(labelled)]
+    seen, folds = [is_seen(sentence, trained_on) for sentence in labelled], []
+    if any(seen):
+        log.info("The source model was trained on %s of these sentences already.", f"{sum(seen):,}")
+        with suppress(NerliftError):
+            folds = folds_of(labelled, count, seen)
+    is_dev_seen = any(seen) and not folds
+    folds = folds or folds_of(labelled, 1 if is_dev_seen else count)
+    train, dev = divided(labelled, folds[0])
+    log.info(
+        "There is no dev file, so %s of the %s sentences are held out.", f"{len(dev):,}", f"{len(labelled):,}"
+    )
+    return Corpora(train, rejoined(dev), test, labelled, folds, is_dev_seen)
 
 
 def raw_records(data: Data) -> Iterator[Sentence]:

@@ -61,6 +61,8 @@ class Job:
                 run_folder.check_usable(self.folder, self._identity, self._may_resume)
                 if not self.is_finished:
                     self._train()
+                    if self._in_sweep and self.is_first:
+                        run_folder.share_vectors(self.folder)
         elif self.is_first:
             log.info("%s has finished already.", self.folder)
         return Finished(self.folder, run_folder.read_metrics(self.folder) if self.is_first else {})

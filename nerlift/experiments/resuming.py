@@ -80,7 +80,7 @@ class RunCheckpoints(Checkpoint):
         if trainer.sanity_checking:
             return
         self._was_checked, f1 = True, float(trainer.callback_metrics["dev/f1"])
-        if self.best_f1 is None or f1 > self.best_f1:
+        if self.best_f1 is None or f1 >= self.best_f1:  # Of equals, the later has learnt more.
             self.best_f1 = f1
             trainer.save_checkpoint(self.out / BEST, weights_only=True)
 

@@ -1,7 +1,9 @@
 """A run's folder, in which nothing that an earlier run wrote is ever replaced."""
 
+import filecmp
 import json
 import logging
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +17,7 @@ from omegaconf import OmegaConf
 from nerlift.errors import NerliftError
 from nerlift.experiments.identity import Identity, differences
 from nerlift.experiments.settings import Settings
+from nerlift.lexicon.tables import MANIFEST_FILE, TABLE_FILE, VECTOR_FILES
 from nerlift.storage import atomic
 
 log = logging.getLogger(__name__)
@@ -22,9 +25,26 @@ log = logging.getLogger(__name__)
 CONFIG, METRICS, MODEL, PREDICTIONS = "config.yaml", "metrics.json", "model", "test.conll"
 IDENTITY, CHECKPOINTS, LOGS = "identity.json", "checkpoints", "logs"
 BEST, LAST = f"{CHECKPOINTS}/best.ckpt", f"{CHECKPOINTS}/last.ckpt"
+HISTORY = "history.json"
 _RESULTS = (METRICS, MODEL, PREDICTIONS, LAST)
 # Written before there is anything to keep. The identity, first to come and last to go, marks them as ours.
-_BEGINNINGS = (CONFIG, CHECKPOINTS, LOGS, IDENTITY)
+_BEGINNINGS = (CONFIG, HISTORY, CHECKPOINTS, LOGS, IDENTITY)
+# All that a run puts in those folders. Anything else there is the user's.
+_CONTENTS = (
+    BEST,
+    *(f"{CHECKPOINTS}/{name}" for name in VECTOR_FILES),
+    f"{LOGS}/metrics.csv",
+    f"{LOGS}/wandb",
+)
+_IDENTITY_KEYS = {
+    "seed",
+    "data.train",
+    "method.name",
+    "method.from_source",
+    "optim.patience",
+    "has_transformer",
+}
+_DRAFT = re.compile(r"\.(.+)\.[0-9a-f]{8}\.partial")
 
 
 class NeverStarted(NerliftError):
@@ -44,24 +64,30 @@ def check_usable(out: Path, identity: Identity, resume: bool) -> None:
     if out.exists() and not out.is_dir():
         raise NerliftError(f"out is {out}, which is a file. Give a new folder.")
     found = [name for name in (*_RESULTS, *_BEGINNINGS) if (out / name).exists()]
-    if is_ours := IDENTITY in found:
+    if is_ours := _is_a_run(out):
         found = [name for name in found if name in _RESULTS]
     if found and not (resume and is_ours):
-        advice = "Go on with resume=true, give" if is_ours and METRICS not in found else "Give"
-        raise NerliftError(
-            f"{out} already holds {', '.join(found)}. {advice} another out=, or delete that run first."
-        )
+        start = "Go on with resume=true, give" if is_ours and METRICS not in found else "Give"
+        end = ", or delete that run first" if is_ours else ": nerlift cannot tell that it wrote them"
+        raise NerliftError(f"{out} already holds {', '.join(found)}. {start} another out={end}.")
     if found and (changes := differences(_read(out / IDENTITY), identity)):
         raise NerliftError(
             f"The run in {out} cannot be resumed: {'; '.join(changes)}. Undo that, or give another out=."
         )
 
 
+def _is_a_run(out: Path) -> bool:
+    try:
+        return json.loads((out / IDENTITY).read_bytes()).keys() >= _IDENTITY_KEYS
+    except (OSError, ValueError, AttributeError, RecursionError):
+        return False
+
+
 @contextmanager
 def locked(out: Path, wait: bool) -> Iterator[None]:
     """Keep other runs out for as long as this process lives. Folders made in vain are removed."""
     made = [folder for folder in (out, *out.parents) if not folder.exists()]
-    lock = FileLock(path := out / ".lock")
+    lock = FileLock(path := out / ".nerlift.lock")
     try:
         with writing(out):
             out.mkdir(parents=True, exist_ok=True)
@@ -103,9 +129,12 @@ def writing(out: Path) -> Iterator[None]:
 @contextmanager
 def begun(out: Path, settings: Settings, identity: Identity) -> Iterator[None]:
     """Clear away what a killed or failed run left unfinished, and say which run this is."""
-    _remove(*out.glob(".*.partial"), *out.glob(f"{CHECKPOINTS}/.*.partial"))
+    own = {Path(name).name for name in (*_RESULTS, *_BEGINNINGS, *_CONTENTS)}
+    for path in [*out.glob(".*.partial"), *out.glob(f"{CHECKPOINTS}/.*.partial")]:
+        if (draft_of := _DRAFT.fullmatch(path.name)) and draft_of[1] in own:
+            _remove(path)
     if not has_results(out):
-        _remove(*(out / name for name in _BEGINNINGS))
+        _clear(out)
         for name, text in (
             (IDENTITY, json.dumps(identity, indent=2)),
             (CONFIG, OmegaConf.to_yaml(asdict(settings))),
@@ -116,15 +145,39 @@ def begun(out: Path, settings: Settings, identity: Identity) -> Iterator[None]:
         yield
     except NeverStarted:
         if not has_results(out):
-            _remove(*(out / name for name in _BEGINNINGS))
+            _clear(out)
         raise
 
 
-def _remove(*paths: Path) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        path.unlink(missing_ok=True)
+def _clear(out: Path) -> None:
+    if not _is_a_run(out):
+        return
+    for name in (*_CONTENTS, CONFIG, HISTORY, IDENTITY):
+        _remove(out / name)
+    for name in (CHECKPOINTS, LOGS):
+        with suppress(OSError):
+            (out / name).rmdir()
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
+
+
+def share_vectors(job: Path) -> None:
+    """Make a finished job's vector tables read-only links to one copy that its sweep keeps."""
+    for table in (job / folder / TABLE_FILE for folder in (MODEL, CHECKPOINTS)):
+        # A file system may have no links, and each job then keeps its own.
+        with suppress(OSError):
+            shared = job.parent / ".sweeps" / "vectors" / _read(table.with_name(MANIFEST_FILE))["fingerprint"]
+            shared.parent.mkdir(parents=True, exist_ok=True)
+            if not shared.exists():
+                shared.hardlink_to(table)
+                shared.chmod(shared.stat().st_mode & ~0o222)
+            elif filecmp.cmp(shared, table, shallow=False):
+                with atomic(table, durable=False) as draft:
+                    draft.hardlink_to(shared)
 
 
 def read_metrics(out: Path) -> dict[str, Any]:

@@ -20,6 +20,8 @@ class Data:
     sentences: int | None = None
     # The share of the training sentences to use.
     fraction: float = 1.0
+    # With no dev file, the folds of cross-validation. By default 5 for a small file and a BiLSTM, else 1.
+    folds: int | None = None
     # For an ambiguous file; see `ReadOptions`.
     format: str | None = None
     encoding: str | None = None

@@ -67,6 +67,8 @@ def _problems(settings: Settings) -> Iterator[str]:
         yield "A teacher needs raw text to label. Give data.unlabelled=FILE."
     if not (data.train or settings.teacher):
         yield "There is no training data. Give data.train=FILE, or a named corpus such as data=sample_news."
+    if (data.folds or 0) > 1 and (data.dev or settings.teacher or data.fraction < 1):
+        yield "data.folds needs a run with no dev file, teacher or data.fraction. Leave out one or the other."
     if method.from_source and not settings.source.model:
         yield f"{method.name} starts from a source model. Give source.model=MODEL, or use `nerlift train`."
     if method.lam and not settings.source.data.train:
@@ -86,6 +88,7 @@ def _problems(settings: Settings) -> Iterator[str]:
     ranges = {
         "data.batch_size": (data.batch_size >= 1, "1 or more"),
         "data.sentences": (data.sentences is None or data.sentences >= 1, "1 or more"),
+        "data.folds": (data.folds is None or 1 <= data.folds <= 100, "from 1 to 100"),
         "data.fraction": (0 < data.fraction <= 1, "above 0, up to 1"),
         "embeddings.dim": (embeddings.dim >= 1, "1 or more"),
         "method.lam": (0 <= method.lam < 1, "from 0 to below 1"),

@@ -5,14 +5,13 @@ import shlex
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import wandb
 from pytorch_lightning.utilities import rank_zero_only
 
-from nerlift.corpus.reading import training_sentences
 from nerlift.errors import NerliftError
 from nerlift.experiments import run_folder
 from nerlift.experiments.csv_log import CurveLogger
@@ -20,6 +19,7 @@ from nerlift.experiments.settings import Settings
 from nerlift.experiments.wandb_session import has_key, reason, wandb_session
 from nerlift.storage import atomic
 from nerlift.tagging.tagger import Tagger
+from nerlift.text.pieces import training_sentences
 from nerlift.text.scoring import count_confusions, count_spans
 from nerlift.text.sentence import Sentence
 
@@ -128,6 +128,8 @@ def _flat(metrics: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
         if name == "types":
             for label, scores in value.items():
                 yield from _flat(scores, f"{prefix}{label}/")
+        elif name == "interval":
+            yield from zip((f"{prefix}f1_low", f"{prefix}f1_high"), value, strict=True)
         elif isinstance(value, Mapping):
             yield from _flat(value, f"{prefix}{name}/")
         else:
@@ -146,7 +148,7 @@ def _scores(metrics: Mapping[str, Any]) -> wandb.Table:
 
 
 def _confusions(tagger: Tagger, dev: Sequence[Sentence]) -> wandb.Table:
-    spans = [record.spans for record in dev], [found.spans for found in tagger.predict(dev)]
+    spans = [record.gold_spans for record in dev], [found.spans for found in tagger.predict(dev)]
     counts = count_confusions(*spans)
     counts.update({(label, label): row.correct for label, row in count_spans(*spans).items() if row.correct})
     return wandb.Table(["gold", "predicted", "count"], [[*pair, n] for pair, n in counts.most_common()])
@@ -154,8 +156,11 @@ def _confusions(tagger: Tagger, dev: Sequence[Sentence]) -> wandb.Table:
 
 def _examples(tagger: Tagger, sentences: Sequence[Sentence], count: int) -> wandb.Table:
     """Return the first `count` sentences, taking those with an error before the others."""
-    found = [replace(s, spans=p.spans) for s, p in zip(sentences, tagger.predict(sentences), strict=True)]
-    pairs = sorted(zip(sentences, found, strict=True), key=lambda pair: pair[0].spans == pair[1].spans)
+    found = [p.applied_to(s) for s, p in zip(sentences, tagger.predict(sentences), strict=True)]
+    pairs = sorted(
+        zip(sentences, found, strict=True),
+        key=lambda pair: pair[0].character_spans == pair[1].character_spans,
+    )
     rows = [
         [pair[0].text, *("; ".join(f"{e.text} ({e.label})" for e in side.entities) for side in pair)]
         for pair in pairs[:count]

@@ -11,9 +11,9 @@ _TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2", "U64": "<u8",
 
 
 class ArrayFile:
-    """A mapped file. It stays readable after the file is moved or deleted.
+    """A mapped file or, given `content`, a copy that nothing done to the file can change.
 
-    It pickles as its path; only when the file is no longer there, as its content.
+    A mapped one pickles as its path, for as long as the file is there.
     """
 
     def __init__(self, path: Path, content: bytes | None = None) -> None:

@@ -40,6 +40,11 @@ class PieceCutter:
     def vocabulary(self) -> dict[str, int]:
         return self._tokenizer.get_vocab()
 
+    def ranked_words(self) -> list[str]:
+        """Return the pieces that are words, in the vocabulary's order. Single letters come first in any."""
+        whole = _whole_words(dict(sorted(self.vocabulary.items(), key=lambda item: item[1])))
+        return [word for word in whole if len(word) > 1]
+
     def cut(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the ids of all the words' pieces in order, and how many each word has."""
         known = self._remembered

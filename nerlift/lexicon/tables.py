@@ -1,11 +1,9 @@
 """Word vectors in use: looking words up, and the two files that hold a table."""
 
 import json
-import os
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -71,14 +69,10 @@ class WordVectors(ABC):
         return len(self._file.content)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Put the two files into `folder`. The table is a hard link where the file system allows one."""
+        """Put the two files into `folder`."""
         self._verify()
         with atomic(Path(folder, TABLE_FILE)) as draft:
-            if self._file.is_in_place():
-                with suppress(OSError):
-                    os.link(self._file.path, draft)
-            if not draft.exists():
-                draft.write_bytes(self._file.content)
+            draft.write_bytes(self._file.content)
         _write_manifest(Path(folder), self.kind, self.name, self.fingerprint)
 
     @abstractmethod
@@ -207,8 +201,11 @@ def write_vectors(folder: Path, kind: str, name: str, arrays: dict[str, np.ndarr
     (folder / TABLE_FILE).chmod((folder / MANIFEST_FILE).stat().st_mode)
 
 
-def load_vectors(folder: str | PathLike[str]) -> WordVectors:
-    """Open what `WordVectors.save` wrote, after checking it against its fingerprint."""
+def load_vectors(folder: str | PathLike[str], mapped: bool = False) -> WordVectors:
+    """Open what `WordVectors.save` wrote, after checking it against its fingerprint.
+
+    Only a file that nobody will write over, as in the cache, may be `mapped` and not read.
+    """
     folder = Path(folder)
     for name in VECTOR_FILES:
         if (folder / name).is_symlink() or not (folder / name).is_file():
@@ -223,7 +220,8 @@ def load_vectors(folder: str | PathLike[str]) -> WordVectors:
     if version != FORMAT:
         raise NerliftError(f"{folder / MANIFEST_FILE} has format {version!r}, not {FORMAT}. Upgrade nerlift.")
     try:
-        return _KINDS[kind](ArrayFile(folder / TABLE_FILE), str(name), fingerprint)
+        file = ArrayFile(path := folder / TABLE_FILE, None if mapped else path.read_bytes())
+        return _KINDS[kind](file, str(name), fingerprint)
     except (NerliftError, OSError, MemoryError, ImportError):
         raise
     except Exception as error:  # tokenizers raises a bare Exception

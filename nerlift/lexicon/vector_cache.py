@@ -25,7 +25,7 @@ def cached_vectors(
         raise NerliftError(f"The vectors' dim is {dim}. Set it to 1 or more.")
     folder = _entry("vectors", FORMAT, kind, origin, dim)
     try:
-        vectors = load_vectors(folder)
+        vectors = load_vectors(folder, mapped=True)
     except (NerliftError, FileNotFoundError):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
@@ -39,14 +39,14 @@ def _load_or_build(
 ) -> WordVectors:
     if folder.exists():
         try:
-            return load_vectors(folder)
+            return load_vectors(folder, mapped=True)
         except NerliftError:
             log.warning("The cached vectors in %s are damaged, and will be built again.", folder)
             shutil.rmtree(folder)
     log.info("Preparing the vectors of %s. This happens once.", name)
     with atomic(folder) as draft:
         write_vectors(draft, kind, name, build())
-    return load_vectors(folder)
+    return load_vectors(folder, mapped=True)
 
 
 def content_digest(path: Path) -> str:

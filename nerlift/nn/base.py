@@ -68,6 +68,19 @@ class Base(nn.Module):
     def vectors(self) -> WordVectors | None:
         return None
 
+    @property
+    def has_own_vocabulary(self) -> bool:
+        """Whether it holds words of its training text, as it must to learn vectors for them."""
+        return False
+
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray:
+        """Return a vector for each word, out of context."""
+        raise NotImplementedError
+
+    def ranked_words(self) -> list[str]:
+        """Return the words of a pretrained vocabulary, roughly the commonest first."""
+        return []
+
     def layers(self) -> dict[str, list[nn.Parameter]]:
         """Return every parameter, under the names that psi uses."""
         raise NotImplementedError
@@ -102,6 +115,18 @@ class WordBase(Base):
     @property
     def vectors(self) -> WordVectors | None:
         return self.words.vectors if isinstance(self.words, PretrainedWords) else None
+
+    @property
+    def has_own_vocabulary(self) -> bool:
+        return isinstance(self.words, Lookup)
+
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray:
+        found = self.words.read(words)
+        return (
+            self.words.table.detach()[found].float().cpu().numpy()
+            if isinstance(self.words, Lookup)
+            else found
+        )
 
     @staticmethod
     def new_words(tokens: Sequence[str], vectors: Vectors | None) -> PretrainedWords | Lookup:

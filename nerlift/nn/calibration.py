@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+Judged = Sequence[tuple[float, bool]]
+"""Each predicted span's score, and whether it was right."""
+
 UNCALIBRATED = (1.0, 0.0)
 _SUREST = 1 - 1e-6
 # A trained CRF is too sure of itself by about this much, on the dev sets of tweets, news and Wikipedia alike.
@@ -24,9 +27,10 @@ def calibrated(scores: np.ndarray, calibration: Sequence[float]) -> np.ndarray:
     return 1 / (1 + np.exp(-slope * _log_odds(scores) - offset))
 
 
-def fit_calibration(scores: Sequence[float], is_right: Sequence[bool]) -> tuple[float, float]:
+def fit_calibration(judged: Judged) -> tuple[float, float]:
     """Return the slope and offset on the log odds, by logistic regression."""
-    features = np.stack([_log_odds(np.array(scores)), np.ones(len(scores))], 1)
+    scores, is_right = np.array(judged, float).reshape(-1, 2).T
+    features = np.stack([_log_odds(scores), np.ones(len(scores))], 1)
     fitted = np.zeros(2)
     for _ in range(25):
         chances = 0.5 + 0.5 * np.tanh(features @ fitted / 2)
@@ -36,8 +40,8 @@ def fit_calibration(scores: Sequence[float], is_right: Sequence[bool]) -> tuple[
     return max(float(fitted[0]), 0.05), float(fitted[1])
 
 
-def calibration_error(scores: Sequence[float], is_right: Sequence[bool], bins: int = 10) -> float:
+def calibration_error(judged: Judged, bins: int = 10) -> float:
     """Return the expected calibration error, over bins of equal width."""
-    values = np.array(scores, float)
+    values, is_right = np.array(judged, float).reshape(-1, 2).T
     gaps = np.bincount(np.minimum(values * bins, bins - 1).astype(int), values - is_right, bins)
     return float(np.abs(gaps).sum() / max(len(values), 1))

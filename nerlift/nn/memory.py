@@ -1,6 +1,7 @@
 """The states of frozen layers, computed once for each sentence."""
 
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from nerlift.storage import atomic, cache_folder
 
 MOST_BYTES = 2 << 30
 MOST_BYTES_ON_DISK = 10 << 30
+_FINGERPRINT = re.compile("[0-9a-f]{32}")
 
 
 def _keys(text: Text) -> list[str]:
@@ -94,7 +96,10 @@ class DiskMemory(StateMemory):
 
 def _make_room(own: Path) -> int:
     """Delete other layers' states, least recently used first, down to half the limit. Return what is free."""
-    folders = sorted(own.parent.iterdir(), key=lambda folder: folder.stat().st_mtime)
+    folders = sorted(
+        (f for f in own.parent.iterdir() if _FINGERPRINT.fullmatch(f.name)),
+        key=lambda folder: folder.stat().st_mtime,
+    )
     sizes = {folder: sum(file.stat().st_size for file in os.scandir(folder)) for folder in folders}
     for folder in folders:
         if folder != own and sum(sizes.values()) > MOST_BYTES_ON_DISK // 2:

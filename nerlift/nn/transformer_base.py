@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import Any, Self
 
 import numpy as np
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -81,6 +82,15 @@ class TransformerBase(Base):
     def layers(self) -> dict[str, list[nn.Parameter]]:
         stack = {f"encoder.{number}": [*layer.parameters()] for number, layer in enumerate(self.encoder)}
         return {"words": [*self.words.parameters()], **stack}
+
+    def word_vectors(self, words: Sequence[str]) -> np.ndarray:
+        pieces, sizes = self.windows.cutter.cut(words)
+        table = self.words.table.detach()
+        rows, starts = (table.new_tensor(a, dtype=torch.int64) for a in (pieces, sizes.cumsum() - sizes))
+        return nn.functional.embedding_bag(rows, table, starts, mode="mean").float().cpu().numpy()
+
+    def ranked_words(self) -> list[str]:
+        return self.windows.cutter.ranked_words()
 
     def prepare_for_new_head(self) -> None:
         self.mean_pooling = True

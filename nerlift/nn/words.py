@@ -43,13 +43,13 @@ class Lookup(nn.Module):
         self.table = nn.Parameter(torch.randn(len(self.rows) + 1, width) / 2)
         self.table.data[0] = 0
 
-    def extend(self, symbols: Iterable[str]) -> None:
+    def extend(self, symbols: Iterable[str], sort: bool = True) -> None:
         """Add rows that start as the unknown row, so that no result changes until they are trained."""
-        known = len(self.rows)
-        for symbol in symbols:
-            self.rows.setdefault(symbol, len(self.rows) + 1)
-        table = self.table.data
-        self.table = nn.Parameter(torch.cat([table, table[:1].expand(len(self.rows) - known, -1)]))
+        known, symbols = self.rows, [*dict.fromkeys([*self.rows, *symbols])]
+        if sort:
+            symbols.sort()
+        self.rows = {symbol: row for row, symbol in enumerate(symbols, 1)}
+        self.table = nn.Parameter(self.table.data[[0, *(known.get(symbol, 0) for symbol in symbols)]])
 
     def read(self, symbols: Iterable[str]) -> np.ndarray:
         return np.array([self.rows.get(symbol, 0) for symbol in symbols], np.int64)
@@ -72,7 +72,7 @@ class Speller(nn.Module):
         return "".join(self.letters.rows)
 
     def extend(self, alphabet: str) -> None:
-        self.letters.extend(alphabet)
+        self.letters.extend(alphabet, sort=False)
         self._index_alphabet()
 
     @torch.no_grad()

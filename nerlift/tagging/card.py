@@ -5,7 +5,7 @@ import re
 from nerlift.nn.network import SLOTS
 from nerlift.tagging.model import Model
 
-DISCLOSURE = (
+FORMAT_1_DISCLOSURE = (
     "The model holds words of its training text, a hash of each training sentence, and any gazetteer in full."
 )
 
@@ -44,12 +44,22 @@ def model_card(model: Model) -> str:
             for slot in SLOTS
             if description[slot]
         },
-        **model.history.notes,
+        **model.notes,
     }
     return _TEMPLATE.format(
         rows="\n".join(f"| {_text(name)} | {_text(fact)} |" for name, fact in facts.items()),
-        disclosure=DISCLOSURE,
+        disclosure=disclosure(model),
     )
+
+
+def disclosure(model: Model) -> str:
+    """Say which of the user's words the model needs, and so holds."""
+    networks = [part.network for part in model.parts]
+    held = ["a sorted vocabulary from its training text"] * any(n.base.has_own_vocabulary for n in networks)
+    held += ["its gazetteer in full"] * any(network.gazetteer for network in networks)
+    if not held:
+        return "The model holds no text that it was trained on."
+    return f"The model holds {' and '.join(held)}, and no other text that it was trained on."
 
 
 def card_for_hub(card: str, repository: str) -> str:

@@ -15,20 +15,24 @@ from nerlift.lexicon.vectors import load_vectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import atomic
 from nerlift.tagging.card import model_card
-from nerlift.tagging.model import FORMAT, Model
+from nerlift.tagging.history import read_history, write_history
+from nerlift.tagging.model import FORMAT, Model, weights_under
 
 WEIGHTS, CARD = "weights.safetensors", "README.md"
 
 
 def check_format(description: Mapping[str, Any], path: Path) -> None:
-    if description["format"] != FORMAT:
+    if description["format"] not in range(1, FORMAT + 1):
         raise NerliftError(
-            f"{path} has format {description['format']!r}, and this nerlift reads {FORMAT}. Upgrade it."
+            f"{path} has format {description['format']!r}, and this nerlift reads up to {FORMAT}. Upgrade it."
         )
 
 
-def save_model(model: Model, folder: str | PathLike[str]) -> None:
-    """Write the folder whole or not at all. Nothing that exists is replaced."""
+def save_model(model: Model, folder: str | PathLike[str], with_history: bool = False) -> None:
+    """Write the folder whole or not at all. Nothing that exists is replaced.
+
+    A run saves `with_history`, which goes beside the folder.
+    """
     folder = Path(folder).expanduser().absolute()
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise NerliftError(
@@ -43,8 +47,10 @@ def save_model(model: Model, folder: str | PathLike[str]) -> None:
             "The model's weights are not finite, so it was not saved. Lower the learning rate."
         )
     weights = safetensors.torch.save(state)
-    description = model.describe()
+    description = model.without_history().describe()
     description["checksum"] = _checksum(description, weights)
+    if with_history:
+        write_history(folder.parent, description["checksum"], [part.history for part in model.parts])
     with atomic(folder) as draft:
         draft.mkdir()
         (draft / WEIGHTS).write_bytes(weights)
@@ -60,10 +66,17 @@ def read_model(folder: str | PathLike[str], **own: AdapterChoice) -> Model:
         description = json.loads(_read(folder / CONFIG))
         check_format(description, folder)
         weights = _read(folder / WEIGHTS)
-        if description.pop("checksum") != _checksum(description, weights):
+        if (checksum := description.pop("checksum")) != _checksum(description, weights):
             raise ValueError(f"{WEIGHTS} and {CONFIG} do not match their checksum")
-        model = Model.restore(description, load_vectors(folder) if description["vectors"] else None, **own)
-        model.networks().load_state_dict(safetensors.torch.load(weights))
+        prefixes = (f"{number}." for number in reversed(range(len(description["parts"]))))
+        model = Model.restore(
+            description,
+            load_vectors(folder) if description["vectors"] else None,
+            read_history(folder.resolve().parent, checksum),
+            weights_under(prefixes, safetensors.torch.load(weights)),
+            strict=True,
+            **own,
+        )
     except NerliftError:
         raise
     except (

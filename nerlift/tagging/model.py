@@ -1,75 +1,55 @@
-"""A model: its network, what it remembers of its training, and the earlier models whose types it keeps."""
+"""A model: its segmenter, its network, and the earlier models whose types it keeps."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from nerlift.corpus.checking import fingerprints
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.network import Network
 from nerlift.nn.tags import TagSet
-from nerlift.text.sentence import Sentence
+from nerlift.tagging import migration
+from nerlift.tagging.domains import Router, mean_vector, typical_counts
+from nerlift.tagging.history import History
+from nerlift.text.segmenter import Segmenter
 
-FORMAT = 1
-COUNTED_WORDS = 20_000
-
-
-def word_counts(sentences: Sequence[Sentence]) -> Counter[str]:
-    return Counter(token for sentence in sentences for token in sentence.tokens)
-
-
-@dataclass
-class History:
-    """What a model remembers of its training.
-
-    Attributes:
-        word_counts: The commonest words of its training text, without those seen once.
-        trained_on: A hash of each sentence that it or its sources were trained on.
-        notes: Plain values for the model card.
-        foreign_above: The `foreignness` past which a sentence is the kept models' kind of text.
-    """
-
-    word_counts: dict[str, int] = field(default_factory=dict)
-    trained_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
-    notes: dict[str, Any] = field(default_factory=dict)
-    foreign_above: float = 0.0
-
-    def followed_by(self, train: Sequence[Sentence]) -> "History":
-        return History(
-            {word: count for word, count in word_counts(train).most_common(COUNTED_WORDS) if count > 1},
-            np.union1d(self.trained_on, fingerprints(train)),
-            {"Training sentences": len(train)},
-        )
-
-    def describe(self) -> dict[str, Any]:
-        return {**vars(self), "trained_on": self.trained_on.astype("<u8").tobytes().hex()}
-
-    @classmethod
-    def restore(cls, description: Mapping[str, Any]) -> "History":
-        return cls(
-            **{**description, "trained_on": np.frombuffer(bytes.fromhex(description["trained_on"]), "<u8")}
-        )
+FORMAT = 2
 
 
 @dataclass
 class Model:
-    """`kept` lists, oldest first, the models that go on tagging types which this network lacks."""
+    """Everything but `history` goes into a model folder.
+
+    Attributes:
+        notes: Plain values for the model card.
+        kept: The models that go on tagging types which this network lacks, oldest first.
+        router: Tells their kind of text from this network's.
+        stored_domain: `domain()` as it was saved.
+    """
 
     network: Network
-    history: History
+    segmenter: Segmenter = field(default_factory=Segmenter)
+    history: History = field(default_factory=History)
+    notes: dict[str, Any] = field(default_factory=dict)
     kept: Sequence["Model"] = ()
+    router: Router | None = None
+    stored_domain: Sequence[float] | None = None
 
     @property
     def parts(self) -> list["Model"]:
-        """Each network with its history, oldest first."""
-        return [*self.kept, Model(self.network, self.history)]
+        """Each network as a model of its own, oldest first."""
+        return [*self.kept, replace(self, kept=())] if self.kept else [self]
+
+    def domain(self) -> np.ndarray:
+        """Return the mean word vector of its training text, which says what kind of text that was."""
+        if self.stored_domain is not None:
+            return np.array(self.stored_domain)
+        return mean_vector(self.network.base, self.history.word_counts or typical_counts(self.network.base))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -82,6 +62,13 @@ class Model:
         return sum(weight.nbytes for weight in self.networks().parameters()) + (
             vectors.size if vectors else 0
         )
+
+    def without_history(self) -> "Model":
+        """Return what a model folder holds."""
+        *kept, newest = (
+            replace(p, history=History(), stored_domain=_rounded(p.domain())) for p in self.parts
+        )
+        return replace(newest, kept=kept)
 
     def respell(self, labels: Iterable[str]) -> None:
         """Spell each type as `labels` does, where the two differ only in case."""
@@ -104,19 +91,59 @@ class Model:
             "labels": list(self.labels),
             "base": self.network.base.kind,
             "vectors": vectors and vectors.fingerprint,
-            "parts": [{"network": p.network.describe(), "history": p.history.describe()} for p in self.parts],
+            "parts": [
+                {
+                    "network": part.network.describe(),
+                    "segmenter": part.segmenter.describe(),
+                    "notes": part.notes,
+                    "mean_vector": part.stored_domain,
+                    "router": part.router and [*map(_rounded, part.router.weights)],
+                }
+                for part in self.parts
+            ],
         }
 
     @classmethod
     def restore(
-        cls, description: Mapping[str, Any], vectors: WordVectors | None, **own: AdapterChoice
+        cls,
+        description: Mapping[str, Any],
+        vectors: WordVectors | None,
+        histories: Sequence[History],
+        weights: Sequence[Mapping[str, Tensor]],
+        strict: bool = True,
+        **own: AdapterChoice,
     ) -> "Model":
+        """`histories`, which may be empty, and `weights` have an item for each part."""
         if description["vectors"] != (vectors and vectors.fingerprint):
             raise ValueError("its vectors belong to another model")
-        # The weights drawn here are replaced, and must not move the caller's random state.
-        with torch.random.fork_rng(devices=[]):
-            *kept, newest = [
-                cls(Network.restore(part["network"], vectors, **own), History.restore(part["history"]))
-                for part in description["parts"]
-            ]
-        return cls(newest.network, newest.history, kept)
+        described = description["parts"]
+        if is_old := description["format"] == 1:
+            described = [*map(migration.upgraded, described)]
+            histories = [History.restore(part["history"]) for part in described]
+        parts: list[Model] = []
+        for part, history, state in zip(
+            described, histories or [History()] * len(weights), weights, strict=True
+        ):
+            # The weights drawn here are replaced, and must not move the caller's random state.
+            with torch.random.fork_rng(devices=[]):
+                network = Network.restore(part["network"], vectors, **own)
+            network.load_state_dict(state, strict)
+            router = part["router"] and Router(np.array(part["router"]))
+            if is_old and parts:
+                earlier = [each["history"] for each in described[: len(parts) + 1]]
+                router = migration.router_of(parts[0].network.base, earlier)
+            segmenter = Segmenter.restore(part["segmenter"])
+            parts.append(cls(network, segmenter, history, part["notes"], (), router, part["mean_vector"]))
+        return replace(parts[-1], kept=parts[:-1])
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [float(f"{value:.7g}") for value in values.tolist()]
+
+
+def weights_under(prefixes: Iterable[str], state: Mapping[str, Tensor]) -> list[dict[str, Tensor]]:
+    """Return the part of a state dict under each prefix."""
+    return [
+        {name.removeprefix(prefix): tensor for name, tensor in state.items() if name.startswith(prefix)}
+        for prefix in prefixes
+    ]

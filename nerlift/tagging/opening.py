@@ -7,7 +7,7 @@ from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.network import Network
 from nerlift.nn.pretrained import open_pretrained
 from nerlift.tagging.folder import read_model
-from nerlift.tagging.model import History, Model
+from nerlift.tagging.model import Model
 from nerlift.tagging.sharing import fetch_model
 
 
@@ -19,4 +19,4 @@ def load_model(location: str | PathLike[str], **own: AdapterChoice) -> Model:
     if not is_remote and "model_type" not in model_config(location):
         return read_model(location, **own)
     base, head = open_pretrained(str(location if is_remote else model_folder(location).absolute()))
-    return Model(Network(base, head).eval(), History())
+    return Model(Network(base, head).eval())

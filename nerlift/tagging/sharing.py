@@ -3,6 +3,7 @@
 import logging
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
@@ -12,8 +13,9 @@ from nerlift.lexicon.hub import CONFIG, LOG_IN, explaining, hub_config, model_co
 from nerlift.lexicon.tables import VECTOR_FILES
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import cache_folder
-from nerlift.tagging.card import DISCLOSURE, card_for_hub, model_card
-from nerlift.tagging.folder import CARD, WEIGHTS, check_format, read_model
+from nerlift.tagging.card import FORMAT_1_DISCLOSURE, card_for_hub, disclosure, model_card
+from nerlift.tagging.folder import CARD, WEIGHTS, check_format, read_model, save_model
+from nerlift.tagging.model import FORMAT
 
 log = logging.getLogger(__name__)
 
@@ -45,21 +47,29 @@ def push_model(
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 
     folder = model_folder(location)
-    if "format" not in model_config(folder):
+    if "format" not in (description := model_config(folder)):
         raise NerliftError(f"{folder} is not a model of nerlift's. Give one that `train` or `adapt` wrote.")
     model = read_model(folder, **own)
     has_card = (folder / CARD).is_file() and not (folder / CARD).is_symlink()
     card = read_text(folder / CARD) if has_card else model_card(model)
+    card = card.replace(FORMAT_1_DISCLOSURE, disclosure(model))
     names = _files(model.network.base.vectors is not None)
     if not get_token():
         raise NerliftError(f"Pushing needs a Hugging Face token that can write: {LOG_IN}.")
     api = HfApi()
-    with explaining(f"Cannot push to {repository}"):
+    with TemporaryDirectory() as scratch, explaining(f"Cannot push to {repository}"):
+        if description["format"] < FORMAT:  # It holds words of its training text.
+            save_model(model, folder := Path(scratch, "model"))
         address = api.create_repo(repository, private=not public, exist_ok=True)
         info = api.model_info(address.repo_id)
         present = {file.rfilename for file in info.siblings or ()}
         _check_destination(address.repo_id, present, bool(info.private), public)
-        log.info("Uploading to the %s %s. %s", "public" if public else "private", address.repo_id, DISCLOSURE)
+        log.info(
+            "Uploading to the %s %s. %s",
+            "public" if public else "private",
+            address.repo_id,
+            disclosure(model),
+        )
         api.create_commit(
             address.repo_id,
             [

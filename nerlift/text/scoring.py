@@ -1,10 +1,11 @@
 """Precision, recall and F1 over exact spans."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from nerlift.text.sentence import Span
+from nerlift.text.intervals import FEWEST_GROUPS, f1_interval
+from nerlift.text.sentence import Sentence, Span
 
 NO_ENTITY = "(none)"
 
@@ -32,6 +33,32 @@ def scores_from_counts(counts: Mapping[str, Sequence[int]]) -> dict[str, Any]:
     totals = [sum(row[column] for row in counts.values()) for column in range(3)]
     types = {label: _scores(*counts[label]) for label in sorted(counts) if any(counts[label])}
     return {**_scores(*totals), "types": types}
+
+
+def score_records(
+    records: Sequence[Sentence],
+    predicted: Sequence[Sequence[Span]],
+    gold: Sequence[Sequence[Span]] | None = None,
+    variance_factor: float = 1.0,
+) -> dict[str, Any]:
+    """Return the scores of each record's predicted spans of characters, with a 95% `interval` for F1.
+
+    Args:
+        gold: The records' labels, if `predicted` counts something other than characters.
+    """
+    gold = [record.gold_spans for record in records] if gold is None else gold
+    documents = {record.document for record in records}
+    by_document = None in documents or len(documents) >= FEWEST_GROUPS
+    groups: defaultdict[object, list[int]] = defaultdict(lambda: [0, 0, 0])
+    for record, wanted, found in zip(records, gold, predicted, strict=True):
+        if wanted or found:
+            counts = groups[
+                record.document if by_document and record.document is not None else (record.text,)
+            ]
+            counts[:] = counts[0] + len({*wanted} & {*found}), counts[1] + len(found), counts[2] + len(wanted)
+    scores = scores_from_counts(count_spans(gold, predicted))
+    types = scores.pop("types")
+    return {**scores, "interval": [*f1_interval([*groups.values()], variance_factor)], "types": types}
 
 
 def _scores(correct: int, predicted: int, gold: int) -> dict[str, Any]:

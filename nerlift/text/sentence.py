@@ -1,14 +1,17 @@
 """Sentences and spans: the one form of labelled text inside the program."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from nerlift.errors import NerliftError
 
+Offsets = Sequence[tuple[int, int]]
+Columns = Mapping[str, Sequence[str]]
+
 
 class Span(NamedTuple):
-    """The tokens `tokens[start:end]`, which name one entity of type `label`."""
+    """One entity of type `label`: a range of tokens or, wherever it is scored, of characters."""
 
     start: int
     end: int
@@ -25,6 +28,14 @@ class Entity(NamedTuple):
     score: float | None = None
 
 
+class Origin(NamedTuple):
+    """Which piece of which long record a sentence is, and the spaces that stood before it there."""
+
+    record: str
+    number: int
+    gap: str
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     """Tokens and their spans. One record of a file is one `Sentence`, however long.
@@ -38,17 +49,25 @@ class Sentence:
         fields: The record's other fields, which pass through to the output.
         line: Where the record starts in its file.
         scores: For predicted spans, the probability of each.
+        is_raw: The text came without tokens. A model then ignores `tokens`, which end wherever the labels
+            do, and cuts the text itself.
+        overlapped: Labels that overlap one of `spans`, in characters. They are scored, but not trained on.
     """
+
+    can_be_cut: ClassVar[bool] = True
 
     tokens: Sequence[str]
     spans: Sequence[Span] = ()
     text: str = ""
-    offsets: Sequence[tuple[int, int]] = ()
-    columns: Mapping[str, Sequence[str]] = field(default_factory=dict, hash=False)
+    offsets: Offsets = ()
+    columns: Columns = field(default_factory=dict, hash=False)
     document: str | None = field(default=None, compare=False)
     fields: Mapping[str, Any] = field(default_factory=dict, compare=False)
     line: int | None = field(default=None, compare=False)
     scores: Sequence[float] = field(default=(), compare=False)
+    is_raw: bool = field(default=False, compare=False, kw_only=True)
+    overlapped: Sequence[Span] = field(default=(), compare=False, kw_only=True)
+    origin: Origin | None = field(default=None, compare=False, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.tokens, str):
@@ -72,13 +91,27 @@ class Sentence:
         return len(self.tokens)
 
     @property
+    def character_spans(self) -> list[Span]:
+        """`spans`, as ranges of `text`."""
+        offsets = self.offsets
+        return [Span(offsets[start][0], offsets[end - 1][1], label) for start, end, label in self.spans]
+
+    @property
+    def gold_spans(self) -> list[Span]:
+        """Every label that a tagger is scored against, as a range of `text`."""
+        return [*self.character_spans, *self.overlapped]
+
+    @property
     def entities(self) -> list[Entity]:
         scores: Sequence[float | None] = self.scores or [None] * len(self.spans)
-        bounds = [(self.offsets[span.start][0], self.offsets[span.end - 1][1]) for span in self.spans]
         return [
-            Entity(self.text[start:end], span.label, start, end, score)
-            for span, (start, end), score in zip(self.spans, bounds, scores, strict=True)
+            Entity(self.text[start:end], label, start, end, score)
+            for (start, end, label), score in zip(self.character_spans, scores, strict=True)
         ]
+
+
+def spans_of(entities: Iterable[Entity]) -> list[Span]:
+    return [Span(entity.start, entity.end, entity.label) for entity in entities]
 
 
 def joined_offsets(tokens: Sequence[str]) -> list[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Raw text to tokens with exact offsets, cut much as the usual NER corpora cut them."""
 
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from itertools import chain
 
 import regex
 
@@ -13,14 +14,15 @@ _ABBREVIATIONS = """
     Vol Op Fig Ph.D vs etc approx ft feat
 """.split()  # noqa: SIM905
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ"
+SUPERSCRIPTS = "¹²³⁰⁴-⁹"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ーｰ"
 _MARK = r"[\p{M}\p{Emoji_Modifier}\U000e0020-\U000e007fﾞﾟ]"
-_LETTER = rf"[[\p{{L}}\p{{N}}_]--[{_UNSPACED}]]"
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}{SUPERSCRIPTS}]]"
 _LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}]*+"
 _INITIAL = r"[\p{Lu}&&[\p{Latin}\p{Cyrillic}\p{Greek}]]\p{M}?+"
 _POSSESSIVE = rf"['’][sS](?!{_LETTER}|\p{{M}})"
 _HOST_PART = r"[A-Za-z0-9\-]{1,63}+"
-_PATH_CHARACTER = rf"[^\p{{C}}\p{{So}}<>\"“”‘’«»()\[\]…\u3000-\u303f\uff00-\uff65{_UNSPACED}]"
+_PATH_CHARACTER = rf"[^\p{{C}}\p{{So}}<>\"“”‘’«»()\[\]…\u3000-\u303f\uff00-\uff65{UNSPACED}]"
 _PATH = rf"(?:[.,;:!?'*]*+(?:{_PATH_CHARACTER}|\({_PATH_CHARACTER}{{0,100}}+\)))*+"
 
 # This stays linear: an attempt that fails has read a bounded way ahead, or a run that later tokens consume.
@@ -30,7 +32,7 @@ _TOKEN = regex.compile(
       | {_LETTER} [\w.+\-]{{0,63}}+ @ {_HOST_PART} (?:\.{_HOST_PART})++           # e-mail address
       | (?:{_HOST_PART}\.){{1,4}} (?:com|org|net|edu|gov|io|[a-z]{{2}}(?=/\w)|co\.[a-z]{{2}})
         (?:\.[a-z]{{2}})? (?!{_LETTER}) (?:/{_PATH})?                             # link with no scheme
-      | (?<!{_LETTER}) @ {_LETTERS} | \#\w++                                      # mention, hashtag
+      | (?<!{_LETTER}) @ (?:_|{_LETTERS})++ | \#\w++                              # mention, hashtag
       | &(?:amp|lt|gt|quot); | \x1b\[[\d;]{{0,20}}+m                              # HTML and colour codes
       | (?: [:;=] ['’\-^o]? (?:\)++|\(++|[\]\[/\\|*]|[DPpOoSsXx]++) | (?<!\d):3 | </?3++
           | \^_*+\^ | [\-;>]_++[\-;<] | [oO0][._][oO] | ^\(-?: ) (?!{_LETTER}|/)  # emoticon
@@ -39,11 +41,11 @@ _TOKEN = regex.compile(
       | (?:[a-z]\.){{2,8}}+ (?!{_LETTER})                                         # p.m.
       | [A-Z] (?:\+\+|\#) (?!{_LETTER})                                           # C++
       | {_POSSESSIVE}
-      | {_LETTERS} (?: (?: [\-‐‑·\u00ad\u200c\u200d\u2060\u05f3\u05f4] \p{{M}}*+ | (?!{_POSSESSIVE})['’]
+      | {_LETTERS} (?: (?: [\-‐‑·\u00ad\u200c\u200d\u2060\u05f3\u05f4] \p{{M}}*+ | _++ | (?!{_POSSESSIVE})['’]
                          | (?<=\d)[.,:/](?=\d) | (?<=\p{{Lu}})&(?:amp;)?(?=\p{{Lu}}) ) {_LETTERS} )*+
       | \p{{Regional_Indicator}}{{2}}                                             # flag
       | \p{{Extended_Pictographic}} (?:{_MARK}*+ \u200d \p{{Extended_Pictographic}})*+
-      | \.++ | [!?]++ | -++ | \*++ | `` | ''
+      | \.++ | [!?]++ | -++ | \*++ | _++ | [{SUPERSCRIPTS}]++ | `` | ''
       | [^\p{{Cc}}\p{{Default_Ignorable_Code_Point}}]
     ) {_MARK}*+
     """,
@@ -51,28 +53,49 @@ _TOKEN = regex.compile(
     abbreviations=_ABBREVIATIONS,
 )
 
-_LONGEST_CACHED = 40
+_WIDE_LETTER = regex.compile("[Ａ-Ｚａ-ｚ０-９]")
+_UNSPACED_LETTER = regex.compile(f"[{UNSPACED}]")
+_NARROWED = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+_LONGEST_REMEMBERED, _MOST_REMEMBERED = 40, 1 << 16
 
 
-@lru_cache(maxsize=1 << 15)
-def _cut_cached(word: str) -> tuple[str, ...]:
-    return tuple(_TOKEN.findall(word))
+def token_ranges(word: str) -> list[tuple[int, int]]:
+    """Return the tokens' places in a text that holds no space."""
+    if word.isascii():
+        if word.isalnum():
+            return [(0, len(word))]
+    elif _WIDE_LETTER.search(word) and not _UNSPACED_LETTER.search(word):
+        word = word.translate(_NARROWED)
+    return [match.span() for match in _TOKEN.finditer(word)]
 
 
-def cut(text: str) -> tuple[list[str], list[tuple[int, int]]]:
-    """Return the tokens and their offsets. Only spaces and invisible characters lie between tokens."""
-    tokens: list[str] = []
-    for word in text.split():
-        if word.isascii() and word.isalnum():
-            tokens.append(word)
-        else:
-            tokens += _cut_cached(word) if len(word) <= _LONGEST_CACHED else _TOKEN.findall(word)
-    offsets, end, find = [], 0, text.find
-    for token in tokens:
-        start = find(token, end)
-        end = start + len(token)
-        offsets.append((start, end))
-    return tokens, offsets
+class Tokeniser(dict[str, Sequence[str]]):
+    """Cuts a text at its spaces, and each word where `ranges` says. It remembers the recent words."""
+
+    def __init__(self, ranges: Callable[[str], list[tuple[int, int]]] = token_ranges) -> None:
+        self._ranges = ranges
+
+    def __missing__(self, word: str) -> Sequence[str]:
+        ranges = self._ranges(word)
+        tokens = (word,) if ranges == [(0, len(word))] else tuple(word[start:end] for start, end in ranges)
+        if len(word) <= _LONGEST_REMEMBERED:
+            if len(self) >= _MOST_REMEMBERED:
+                self.clear()
+            self[word] = tokens
+        return tokens
+
+    def cut(self, text: str) -> tuple[list[str], list[tuple[int, int]]]:
+        """Return the tokens and their offsets. Only spaces and invisible characters lie between tokens."""
+        tokens = [*chain.from_iterable(map(self.__getitem__, text.split()))]
+        offsets, end, find = [], 0, text.find
+        for token in tokens:
+            start = find(token, end)
+            end = start + len(token)
+            offsets.append((start, end))
+        return tokens, offsets
+
+
+cut = Tokeniser().cut
 
 
 def token_offsets(text: str) -> list[tuple[int, int]]:
@@ -81,4 +104,4 @@ def token_offsets(text: str) -> list[tuple[int, int]]:
 
 def tokenise(text: str) -> Sentence:
     tokens, offsets = cut(text)
-    return Sentence(tokens, text=text, offsets=offsets)
+    return Sentence(tokens, text=text, offsets=offsets, is_raw=True)

@@ -2,10 +2,12 @@
 
 import io
 import pickle
+import zipfile
+import zlib
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Self
+from typing import IO, Any, Self
 
 import numpy as np
 import torch
@@ -16,7 +18,8 @@ from nerlift.lexicon.tables import MANIFEST_FILE, VECTOR_FILES, WordVectors, loa
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import atomic
 from nerlift.tagging.folder import check_format
-from nerlift.tagging.model import Model
+from nerlift.tagging.history import History
+from nerlift.tagging.model import Model, weights_under
 from nerlift.training.hooks import ModuleHooks
 from nerlift.training.mentions import Mentions
 
@@ -24,7 +27,7 @@ KEY = "nerlift"
 
 
 class RunCheckpointIO(TorchCheckpointIO):
-    """Writes a checkpoint whole or not at all. The vectors lie beside it, once, as a hard link."""
+    """Writes a checkpoint whole or not at all. The vectors lie beside it, once."""
 
     def __init__(self, vectors: WordVectors | None) -> None:
         super().__init__()
@@ -43,18 +46,35 @@ class RunCheckpointIO(TorchCheckpointIO):
         return read_checkpoint(path)
 
 
-def read_checkpoint(path: str | PathLike[str]) -> dict[str, Any]:
-    content = io.BytesIO(Path(path).read_bytes())  # From a file, torch reports damage as a fault of the disk.
+def read_checkpoint(path: str | PathLike[str], advice: str = "Use another checkpoint.") -> dict[str, Any]:
     try:
+        content = io.BytesIO(
+            Path(path).read_bytes()
+        )  # From a file, torch takes damage for a fault of the disk.
+    except FileNotFoundError:
+        raise NerliftError(f"The checkpoint {path} is missing. {advice}") from None
+    try:
+        if not _is_intact(content):
+            raise ValueError
+        content.seek(0)
         checkpoint = torch.load(content, map_location="cpu", weights_only=True)
         check_format(checkpoint[KEY]["model"], Path(path))
     except NerliftError:
         raise
     except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
         raise NerliftError(
-            f"{path} is damaged, holds code, or is not a checkpoint of nerlift's. Use another checkpoint."
+            f"{path} is damaged, holds code, or is not a checkpoint of nerlift's. {advice}"
         ) from None
     return checkpoint
+
+
+def _is_intact(file: IO[bytes] | Path) -> bool:
+    """torch writes a checksum for each tensor, but never reads it."""
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return archive.testzip() is None
+    except (zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, EOFError, ValueError, OSError):
+        return False
 
 
 def _pack_vectors(vectors: WordVectors) -> dict[str, torch.Tensor]:
@@ -86,12 +106,34 @@ class Checkpointing(ModuleHooks):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint[KEY] = {
             "model": self.model.describe(),
+            "history": [part.history.describe() for part in self.model.parts],
             "options": dict(self.hparams),
             "mentions": self.mentions,
         }
         vectors = self.model.network.base.vectors
         if vectors and not isinstance(self.trainer.strategy.checkpoint_io, RunCheckpointIO):
             checkpoint[KEY]["vectors"] = _pack_vectors(vectors)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        if (trainer := self._trainer) is None:
+            return
+        path = Path(trainer.ckpt_path or "")
+        # A stock Trainer has read the file by itself.
+        if (
+            path.is_file()
+            and not isinstance(trainer.strategy.checkpoint_io, RunCheckpointIO)
+            and not _is_intact(path)
+        ):
+            raise NerliftError(f"{path} is damaged. Use another checkpoint.")
+        stored, own = (
+            checkpoint[KEY]["model"]["parts"][-1]["network"]["base"],
+            self.model.network.base.describe(),
+        )
+        if any(stored.get(symbols) != own.get(symbols) for symbols in ("alphabet", "words")):
+            raise NerliftError(
+                f"The weights in {path} are for other words or letters than this module has. "
+                "Open the file with load_from_checkpoint, or train from the start."
+            )
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]
@@ -110,8 +152,15 @@ class Checkpointing(ModuleHooks):
         """
         checkpoint = read_checkpoint(checkpoint_path)
         stored, vectors = checkpoint[KEY], _checkpoint_vectors(checkpoint, checkpoint_path)
+        kept = (f"kept_networks.{number}." for number in range(len(stored["model"]["parts"]) - 1))
         model = Model.restore(
-            stored["model"], vectors, sentence_adapter=sentence_adapter, output_adapter=output_adapter
+            stored["model"],
+            vectors,
+            [*map(History.restore, stored.get("history", ()))],
+            weights_under([*kept, "network."], checkpoint["state_dict"]),
+            strict,
+            sentence_adapter=sentence_adapter,
+            output_adapter=output_adapter,
         )
         for lightning_option in ("weights_only", "hparams_file"):
             options.pop(lightning_option, None)

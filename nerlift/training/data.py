@@ -9,9 +9,9 @@ import numpy as np
 from torch.utils.data import DataLoader, DistributedSampler
 
 from nerlift.corpus.holdout import hold_out, take_fraction
-from nerlift.corpus.reading import align_types, read_corpus
+from nerlift.corpus.reading import align_types, read_records
+from nerlift.text.pieces import rejoined, training_sentences
 from nerlift.text.sentence import Sentence
-from nerlift.text.splitting import split_record
 from nerlift.training.hooks import DataHooks
 
 Corpus: TypeAlias = str | PathLike[str] | Sequence[Sentence]
@@ -70,6 +70,8 @@ class Loaders(DataHooks):
 
     Under DDP, `batch_size` counts one process's sentences, and none is repeated or left out.
 
+    Long records are cut into sentences for training, and left whole in `dev` and `test`.
+
     Args:
         dev: By default, whole documents are held out of `train` by a hash of their text.
         fraction: The share of the training sentences to use.
@@ -87,10 +89,13 @@ class Loaders(DataHooks):
     ) -> None:
         super().__init__()
         self.trainer = None
-        self.train, self.dev, self.test = align_types([_sentences(part) for part in (train, dev, test)])
+        records, self.dev, self.test = align_types([_records(part) for part in (train, dev, test)])
+        self.train = training_sentences(records)
         if dev is None:
-            self.train, self.dev = hold_out(self.train)
-        self.train = take_fraction(self.train, fraction)
+            self.train, held = hold_out(self.train)
+            self.dev = rejoined(held)
+        if dev is None or fraction != 1:  # Where to cut is learnt from what is trained on, and nothing else.
+            self.train = training_sentences(take_fraction(self.train, fraction))
         self.batch_size, self.seed = batch_size, seed
 
     def train_dataloader(self) -> DataLoader[Sentence]:
@@ -119,7 +124,6 @@ class Loaders(DataHooks):
         return loop.batch_idx + 1 if loop and loop.restarting else 0
 
 
-def _sentences(corpus: Corpus | None) -> list[Sentence]:
-    if isinstance(corpus, str | PathLike):
-        return read_corpus(corpus)
-    return [piece for record in corpus or () for piece in split_record(record) if piece.tokens]
+def _records(corpus: Corpus | None) -> list[Sentence]:
+    records = read_records(corpus) if isinstance(corpus, str | PathLike) else rejoined(corpus or ())
+    return [record for record in records if record.tokens]

@@ -5,19 +5,19 @@ from copy import deepcopy
 from os import PathLike
 from typing import Any, Literal, Self
 
-import numpy as np
 from torch import Tensor, nn
 
-from nerlift.corpus.checking import fingerprints
 from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.base import Vectors
 from nerlift.nn.network import Network, base_class
-from nerlift.tagging.keeping import keep_types
-from nerlift.tagging.model import History, Model, word_counts
+from nerlift.tagging.history import word_counts
+from nerlift.tagging.kept_types import keep_types
+from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
+from nerlift.text.segmenter import Segmenter
 from nerlift.text.sentence import Sentence
 from nerlift.training.head_start import start_head
 from nerlift.training.mentions import collect_mentions
@@ -46,16 +46,18 @@ class _FromCorpus(TaggerSteps):
     @classmethod
     def _for(
         cls,
-        network: Network,
-        history: History,
+        model: Model,
         train: Sequence[Sentence],
+        examples: Sequence[Sentence],
         keep: Model | None = None,
         **options: Any,
     ) -> Self:
-        network.base.report_fit(word_counts(train))
-        model = Model(network, history.followed_by(train))
+        network, counts = model.network, word_counts(examples)
+        network.base.report_fit(counts)
+        model.history = model.history.followed_by([*train, *options.get("source_train", ())], counts)
+        model.notes["Training sentences"] = len(train)
         if keep is not None:
-            keep_types(model, deepcopy(keep), train)
+            keep_types(model, deepcopy(keep), examples)
         if model.kept and model.kept[0].network.base.vectors is not network.base.vectors:
             raise NerliftError(
                 "The old types can be kept only with the source's own vectors. Leave those as they are."
@@ -63,7 +65,9 @@ class _FromCorpus(TaggerSteps):
         if any(isinstance(sentence, Taught) for sentence in train):
             options.setdefault("dropout_scale", STUDENT_DROPOUT)
         return cls(
-            model, mentions=collect_mentions(train) if options.get("mention_replacement") else None, **options
+            model,
+            mentions=collect_mentions(examples) if options.get("mention_replacement") else None,
+            **options,
         )
 
 
@@ -91,10 +95,12 @@ class SourceSteps(_FromCorpus):
             base_settings: The base's sizes and dropout, as in `conf/model/`.
             options: Those of the constructor.
         """
-        labels, known_text = labels_of(train), [*train, *options.get("source_train", ())]
+        labels, segmenter = labels_of(train), Segmenter().fitted(train)
+        examples = [*map(segmenter.example, train)]
+        known_text = [*examples, *map(segmenter.example, options.get("source_train", ()))]
         encoder = base_class(base).for_corpus(known_text, vectors, **(base_settings or {}))
         network = Network(encoder, labels, sentence_adapter, output_adapter, gazetteer, tied=tied_tags)
-        return cls._for(network, History(), train, **options)
+        return cls._for(Model(network, segmenter), train, examples, **options)
 
 
 class AdaptedSteps(_FromCorpus):
@@ -150,20 +156,23 @@ class AdaptedSteps(_FromCorpus):
             labels = labels_of(train)
             model = deepcopy(starting_part(whole, labels))
             model.network.requires_grad_(True).cpu()
+            segmenter = model.segmenter.fitted(train)
+            examples = [*map(segmenter.example, train)]
             if vectors is not None:
-                swap_vectors(model, vectors, word_adapter, train)
+                swap_vectors(model, vectors, word_adapter, examples)
             base = model.network.base
             if reset:
                 reset_layers(base, reset)
             for layer, factor in psi_by_layer(psi, base.layers()).items():
                 if factor:
-                    base.extend(layer, train)
+                    base.extend(layer, examples)
             network, inherited = adapted_network(model.network, labels, adapters, gazetteer, tied_tags)
             if head_start and model.labels:
-                start_head(network, model.network, train)
+                start_head(network, model.network, examples)
             base.prepare_for_new_head()
             keep = whole if keep_labels else None
-            return cls._for(network, whole.history, train, keep, inherited=inherited, psi=psi, **options)
+            adapted = Model(network, segmenter, whole.history)
+            return cls._for(adapted, train, examples, keep, inherited=inherited, psi=psi, **options)
 
         chosen = AutoPsi() if psi == "auto" else preset(psi, kind)
         if isinstance(chosen, AutoPsi):
@@ -198,7 +207,6 @@ class MultSteps(SourceSteps, AdaptedSteps):
         self.source_head = self.network.new_head(self.hparams["source_labels"])
         # In a list, as it has no weights to train or save: the source's vectors, if the target has others.
         self._source_words: list[nn.Module] = []
-        self.history.trained_on = np.union1d(self.history.trained_on, fingerprints(source_train))
 
     @classmethod
     def from_source(  # type: ignore[override]
@@ -246,7 +254,7 @@ class MultSteps(SourceSteps, AdaptedSteps):
         random, drawn = step_random(), []
         for _ in range(targets):
             while random.random() < self.hparams["lam"]:
-                drawn.append(random.choice(self.source_train))
+                drawn.append(self._model.segmenter.example(random.choice(self.source_train)))
         return drawn
 
     def loss(self, sentences: Sequence[Sentence]) -> Tensor:

@@ -10,7 +10,9 @@ from typing import Any
 from nerlift.training.data import Loaders
 
 
-def short_fit(module: Any, data: Loaders, epochs: int, accelerator: str, *callbacks: Any) -> float | None:
+def short_fit(
+    module: Any, data: Loaders, epochs: int, accelerator: str, *callbacks: Any, **arguments: Any
+) -> float | None:
     """Return the dev F1 after the last epoch, if there is a dev set."""
     # The Trainer must come from the same one of Lightning's two packages as the module.
     parent = next(c for c in type(module).__mro__ if c.__name__ == "LightningModule")
@@ -26,6 +28,7 @@ def short_fit(module: Any, data: Loaders, epochs: int, accelerator: str, *callba
         enable_checkpointing=False,
         enable_progress_bar=False,
         enable_model_summary=False,
+        **arguments,
         plugins=[import_module(f"{package}.plugins.environments").LightningEnvironment()],
     )
     trainer.fit(module, data.train_dataloader(), data.val_dataloader() if data.dev else None)

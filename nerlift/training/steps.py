@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from math import isfinite
 from os import PathLike
 from random import Random
@@ -17,7 +18,8 @@ from nerlift.nn.memory import StateMemory
 from nerlift.nn.text import Text
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
-from nerlift.tagging.tagger import predict, tag
+from nerlift.tagging.prediction import judged, predict
+from nerlift.text.pieces import rejoined
 from nerlift.text.sentence import Entity, Sentence
 from nerlift.training.capture import CapturedLoss, can_capture
 from nerlift.training.checkpoints import Checkpointing
@@ -96,12 +98,11 @@ class TaggerSteps(Optimising, Checkpointing):
             dropout_scale=float(dropout_scale),
             inherited=list(inherited),
         )
-        self.network, self.history, self.mentions = model.network.train(), model.history, mentions or {}
+        self.network, self._model, self.mentions = model.network.train(), model, mentions or {}
         # Freezing cannot wait for the optimiser, since DDP takes stock of the parameters first.
         psi_groups(self.base_layers(), {}, lr, self._psi())
         frozen = {id(weight): weight for weight in self.network.parameters() if not weight.requires_grad}
         self.average = deepcopy(self.network, frozen).requires_grad_(False) if averaging else None
-        self._kept = model.kept
         self.kept_networks = nn.ModuleList(part.network for part in model.kept).requires_grad_(False).train()
         self._judged: list[tuple[float, bool]] = []
         self.span_f1 = SpanF1(self.network.labels)
@@ -118,13 +119,14 @@ class TaggerSteps(Optimising, Checkpointing):
     @property
     def model(self) -> Model:
         """The weights that are scored and saved: the averaged ones, if there are any."""
-        return Model(self.average or self.network, self.history, self._kept)
+        return replace(self._model, network=self.average or self.network)
 
     def forward(self, texts: Batch | Sequence[str | Sequence[str] | Sentence]) -> list[list[Entity]]:
         """Return each text's entities, as `Tagger.tag` does."""
         was_training = self.training
         try:
-            return tag(self.eval().model, texts.sentences if isinstance(texts, Batch) else texts)
+            found = predict(self.eval().model, texts.sentences if isinstance(texts, Batch) else texts)
+            return [tagged.entities for tagged in found]
         finally:
             self.train(was_training)
 
@@ -138,10 +140,13 @@ class TaggerSteps(Optimising, Checkpointing):
         return (self._captured or self.network.loss)(sentences) / len(sentences)
 
     def training_step(self, batch: Batch, batch_index: int = 0) -> Tensor:
-        sentences = self._expected(batch)
+        sentences = _sentences_of(batch)
         if any(isinstance(sentence, Taught) for sentence in sentences):
             random = step_random()
             sentences = [each.drawn(random) if isinstance(each, Taught) else each for each in sentences]
+        sentences = [*map(self._model.segmenter.example, sentences)]
+        if self.network.memory is not None:
+            self.network.memory.expect(Text.of(sentences))
         if share := self.hparams["mention_replacement"]:
             random = step_random()
             sentences = [
@@ -175,13 +180,13 @@ class TaggerSteps(Optimising, Checkpointing):
             self.log("train/loss", loss, prog_bar=True)
 
     def validation_step(self, batch: Batch, batch_index: int = 0) -> None:
-        sentences = self._expected(batch)
+        records = rejoined(_sentences_of(batch))
         # The user's labels say nothing of the kept types.
-        predictions = predict(self.model.parts[-1], sentences)
+        found = predict(self.model.parts[-1], records)
+        gold = [record.gold_spans for record in records]
         if self._is_calibrating():
-            for (spans, scores, _), gold in zip(predictions, sentences, strict=True):
-                self._judged += zip(scores, (span in gold.spans for span in spans), strict=True)
-        self.span_f1.update([found.spans for found in predictions], [gold.spans for gold in sentences])
+            self._judged += judged(found, gold)
+        self.span_f1.update([tagged.spans for tagged in found], gold)
 
     def test_step(self, batch: Batch, batch_index: int = 0) -> None:
         self.validation_step(batch, batch_index)
@@ -202,8 +207,7 @@ class TaggerSteps(Optimising, Checkpointing):
             shares = [self._judged] * self.trainer.world_size
             if len(shares) > 1:
                 torch.distributed.all_gather_object(shares, self._judged)
-            judged = sorted(pair for share in shares for pair in share)
-            fitted = fit_calibration([score for score, _ in judged], [is_right for _, is_right in judged])
+            fitted = fit_calibration(sorted(pair for share in shares for pair in share))
             self.model.network.head.calibration.copy_(torch.tensor(fitted))
         self._log_scores("dev")
 
@@ -215,13 +219,6 @@ class TaggerSteps(Optimising, Checkpointing):
             # Every process has the same value, which a maximum keeps exactly and a mean might not.
             self.log(f"{part}/{name}", value, prog_bar=name == "f1", sync_dist=True, reduce_fx="max")
         self.span_f1.reset()
-
-    def _expected(self, batch: Batch) -> list[Sentence]:
-        if not isinstance(batch, Batch):
-            raise NerliftError("Give the DataLoader a list of Sentences, and collate_fn=module.collate.")
-        if self.network.memory is not None:
-            self.network.memory.expect(Text.of(batch.sentences))
-        return batch.sentences
 
     def setup(self, stage: str) -> None:
         # On a GPU, each process's search for psi may end a little differently.
@@ -242,6 +239,12 @@ class TaggerSteps(Optimising, Checkpointing):
 
     def _remember_states(self, memory: StateMemory | None) -> None:
         self.network.memory = self.model.network.memory = memory
+
+
+def _sentences_of(batch: Batch) -> list[Sentence]:
+    if not isinstance(batch, Batch):
+        raise NerliftError("Give the DataLoader a list of Sentences, and collate_fn=module.collate.")
+    return batch.sentences
 
 
 def step_random() -> Random:

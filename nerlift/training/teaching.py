@@ -9,16 +9,18 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from random import Random
 from sys import intern
+from typing import ClassVar
 
 from nerlift.corpus.overlap import ScoredText
-from nerlift.corpus.reading import training_sentences
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
 from nerlift.nn.transformer_base import TransformerBase
-from nerlift.tagging.drawing import labellings
+from nerlift.tagging.label_sampling import labellings
 from nerlift.tagging.tagger import Tagger, load
+from nerlift.text.alignment import covering_tokens, cut_to_fit
+from nerlift.text.pieces import split_record
+from nerlift.text.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
-from nerlift.text.tokeniser import tokenise
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +34,8 @@ _LABELLED_SHARE, _MOST_REPEATS = 0.15, 10
 @dataclass(frozen=True, slots=True)
 class Taught(Sentence):
     """`spans` is the teacher's most probable labelling, and `draws` are drawn from its probabilities."""
+
+    can_be_cut: ClassVar[bool] = False
 
     draws: Sequence[Sequence[Span]] = field(default=(), compare=False)
 
@@ -53,10 +57,10 @@ def teach(
     """
     tagger = teacher if isinstance(teacher, Tagger) else load(teacher)
     labelled = _completed(labelled, tagger)
-    pieces, scored = _pieces(raw), ScoredText([*leave_out, *labelled])
+    pieces, scored = _pieces(raw, tagger.model.segmenter), ScoredText([*leave_out, *labelled])
     taught: list[Sentence] = [
-        Taught(piece.tokens, best, piece.text, piece.offsets, piece.columns, piece.document, draws=draws)
-        for piece, (best, *draws) in zip(pieces, labellings(tagger.model, pieces), strict=True)
+        _taught(piece, found)
+        for piece, found in zip(pieces, labellings(tagger.model, pieces), strict=True)
         if piece not in scored
     ]
     log.info("Raw sentences: %s", f"{len(taught):,}")
@@ -76,19 +80,48 @@ def teacher_vectors(teacher: Tagger, dim: int = 200) -> WordVectors | None:
     return piece_vectors(base.name, base.words.table.detach().cpu().numpy(), base.tokenizer, dim)
 
 
-def _pieces(raw: Iterable[str | Sentence]) -> list[Sentence]:
+def _taught(piece: Sentence, labellings: Sequence[tuple[Span, ...]]) -> Taught:
+    distinct = dict.fromkeys(labellings)
+    piece = cut_to_fit(piece, [span for spans in distinct for span in spans])
+    # Most draws are alike, and equal ones share their memory.
+    in_tokens = {spans: tuple(covering_tokens(piece.offsets, spans)) for spans in distinct}
+    best, *draws = map(in_tokens.__getitem__, labellings)
+    return Taught(
+        piece.tokens,
+        best,
+        piece.text,
+        piece.offsets,
+        piece.columns,
+        piece.document,
+        draws=draws,
+        is_raw=piece.is_raw,
+    )
+
+
+def _pieces(raw: Iterable[str | Sentence], segmenter: Segmenter) -> list[Sentence]:
     if isinstance(raw, str):
         raise NerliftError("teach takes a list of texts, not one string. For a file, pass its lines.")
     pieces, size = [], 0
     # Words and offsets repeat, so each is held once.
     shared: dict[tuple[int, int], tuple[int, int]] = {}
     for text in raw:
-        record = tokenise(text) if isinstance(text, str) else text
+        record = Sentence((), text=text, is_raw=True) if isinstance(text, str) else text
+        if record.is_raw:
+            words, places = segmenter.tokeniser.cut(record.text)
+            record = Sentence(words, (), record.text, places, document=record.document, is_raw=True)
         if (size := size + len(record)) > MOST_TOKENS:
             raise NerliftError(f"The raw text has more than {MOST_TOKENS:,} tokens. Give a part of it.")
-        for piece in training_sentences([record]):
+        for piece in (
+            split_record(replace(record, spans=()) if record.spans else record, segmenter.breaks)
+            if record.tokens
+            else ()
+        ):
             tokens, offsets = map(intern, piece.tokens), map(shared.setdefault, piece.offsets, piece.offsets)
-            pieces.append(Sentence([*tokens], (), piece.text, [*offsets], piece.columns, piece.document))
+            pieces.append(
+                Sentence(
+                    [*tokens], (), piece.text, [*offsets], piece.columns, piece.document, is_raw=piece.is_raw
+                )
+            )
     return pieces
 
 
@@ -104,11 +137,13 @@ def _completed(labelled: Sequence[Sentence], teacher: Tagger) -> list[Sentence]:
         return [*labelled]
     completed = []
     for sentence, found in zip(labelled, teacher.predict(labelled), strict=True):
+        own = sentence.character_spans
         others = [
             span
             for span in found.spans
             if span.label not in types
-            and not any(own.start < span.end and span.start < own.end for own in sentence.spans)
+            and not any(each.start < span.end and span.start < each.end for each in own)
         ]
-        completed.append(replace(sentence, spans=[*sentence.spans, *others]))
+        sentence = cut_to_fit(sentence, others)
+        completed.append(replace(sentence, spans=covering_tokens(sentence.offsets, sorted(own + others))))
     return completed

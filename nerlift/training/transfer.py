@@ -15,7 +15,8 @@ from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.base import Base, WordBase
 from nerlift.nn.network import OPTIONAL_LAYERS, Network
 from nerlift.nn.words import PretrainedWords
-from nerlift.tagging.model import Model, word_counts
+from nerlift.tagging.history import word_counts
+from nerlift.tagging.model import Model
 from nerlift.text.sentence import Sentence
 from nerlift.training.teaching import Taught
 

@@ -57,7 +57,9 @@ def score(tmp_path):
 def test_score(score, predicted):
     half, right, wrong = ({"precision": x, "recall": x, "f1": x, "support": 1} for x in (0.5, 1.0, 0.0))
     expected = {**half, "support": 2, "types": {"PER": right, "[b]": wrong}}
-    assert json.loads(score(predicted, "--json").stdout) == expected
+    scores = json.loads(score(predicted, "--json").stdout)
+    low, high = scores.pop("interval")
+    assert scores == expected and low < 0.2 and high > 0.9
     assert "[b]" in score(predicted).stdout
 
 

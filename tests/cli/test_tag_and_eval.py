@@ -11,9 +11,12 @@ import pytest
 from typer.testing import CliRunner
 
 from nerlift.cli.main import app, main
-from nerlift.corpus.checking import fingerprints
+from nerlift.corpus.fingerprints import fingerprints
 from nerlift.corpus.reading import read_records
 from nerlift.errors import NerliftError
+from nerlift.tagging.prediction import Tagged
+from nerlift.text.document import document_of
+from nerlift.text.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
 
 NAMES = {"Björk": "PER", "Oslo": "LOC", "Paris": "LOC"}
@@ -30,8 +33,9 @@ class DictionaryTagger:
         return self
 
     def predict(self, records, min_score):
-        found = [[Span(i, i + 1, NAMES[t]) for i, t in enumerate(r.tokens) if t in NAMES] for r in records]
-        return [(spans, [0.5] * len(spans), 0.5 ** len(spans)) for spans in found]
+        for text in (Segmenter().segment(document_of(record)) for record in records):
+            spans = [Span(i, i + 1, NAMES[word]) for i, word in enumerate(text.words) if word in NAMES]
+            yield Tagged(text.entities(spans, [0.5] * len(spans)), 0.5 ** len(spans), text)
 
 
 TAGGER_MODULE = SimpleNamespace(load=lambda path, device: DictionaryTagger())
@@ -164,7 +168,7 @@ def test_output_is_utf8_in_any_locale(to):
 
 def test_eval_scores_aligned_types_and_reports_what_skews_them(gold, caplog):
     scores = json.loads(run("eval", gold, "--json"))
-    assert set(scores) == {"precision", "recall", "f1", "support", "types"}
+    assert set(scores) == {"precision", "recall", "f1", "support", "interval", "types"}
     assert (scores["precision"], scores["recall"], scores["support"]) == (3 / 4, 3 / 5, 5)
     assert {label: row["recall"] for label, row in scores["types"].items()} == {
         "LOC": 1,

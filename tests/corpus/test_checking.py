@@ -1,6 +1,5 @@
-import numpy as np
-
-from nerlift.corpus.checking import check_corpora, count_seen, fingerprints, shared_sentences
+from nerlift.corpus.checking import check_corpora, shared_sentences
+from nerlift.corpus.fingerprints import count_seen, fingerprints
 from nerlift.corpus.reading import ReadOptions
 from nerlift.text.sentence import Sentence
 
@@ -20,7 +19,7 @@ def test_sentences_are_shared_whatever_their_tokens_and_labels():
         Sentence([]),
     ]
     stored = fingerprints(train)
-    assert (stored.dtype, len(stored), stored[0] < stored[1]) == (np.uint64, 2, True)
+    assert len(stored) == 2
     assert shared_sentences(train, test) == count_seen(test, stored) == 3
 
 

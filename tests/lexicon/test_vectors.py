@@ -108,11 +108,11 @@ def test_parallel_jobs_build_once(glove_file, monkeypatch):
     assert len(reads) == 1
 
 
-def test_saved_tables_are_links_and_outlive_everything_else(vectors, tmp_path, cache):
+def test_saved_tables_are_copies_and_outlive_everything_else(vectors, tmp_path, cache):
     for name in ("a", "b", "b"):
         vectors.save(tmp_path / name)
     assert sorted(path.name for path in (tmp_path / "b").iterdir()) == ["vectors.json", "vectors.safetensors"]
-    assert (tmp_path / "a/vectors.safetensors").samefile(tmp_path / "b/vectors.safetensors")
+    assert (tmp_path / "a/vectors.safetensors").stat().st_nlink == 1
     assert len({path.stat().st_mode for path in (tmp_path / "a").iterdir()}) == 1
     shutil.rmtree(cache)
     (tmp_path / "vectors.txt").unlink()
@@ -169,16 +169,8 @@ def test_an_index_that_leaves_the_table_is_refused(tmp_path, row):
         load_vectors(tmp_path / "model")
 
 
-def test_damage_through_a_link_does_not_reach_new_models(vectors, tmp_path):
-    vectors.save(tmp_path / "old")
-    flip_a_byte(tmp_path / "old/vectors.safetensors")
-    file_vectors(tmp_path / "vectors.txt").save(tmp_path / "new")
-    np.testing.assert_allclose(load_vectors(tmp_path / "new").lookup(WORDS), SCALED, atol=1e-3)
-
-
-def test_damage_after_opening_is_not_saved(vectors, tmp_path):
-    vectors.save(tmp_path / "old")
-    flip_a_byte(tmp_path / "old/vectors.safetensors")
+def test_damage_after_opening_is_not_saved(vectors, tmp_path, cache):
+    flip_a_byte(next(cache.glob("vectors/*/vectors.safetensors")))
     with pytest.raises(NerliftError, match="damaged"):
         vectors.save(tmp_path / "new")
 

@@ -60,7 +60,10 @@ def test_a_hub_tagger_finds_what_conlleval_reads_from_its_best_tags(make_encoder
         for _, scores in reference(folder, sentences)
     ]
     assert sum(map(len, wanted)) > 20
-    assert [found.spans for found in nerlift.load(folder).predict(sentences)] == wanted
+    assert [
+        [*tagged.applied_to(each).spans]
+        for tagged, each in zip(nerlift.load(folder).predict(sentences), sentences, strict=True)
+    ] == wanted
 
 
 def test_the_real_hub_tagger(news):

@@ -42,9 +42,13 @@ def test_a_moved_model_tags_the_same_with_its_inputs_deleted(
     assert {file.suffix for file in (tmp_path / "moved").iterdir()} == {".json", ".safetensors", ".md"}
 
 
-def test_models_share_one_copy_of_their_vectors(news_model, tmp_path):
-    save_model(load_model(news_model), tmp_path / "again")
-    assert (tmp_path / "again" / "vectors.safetensors").samefile(news_model / "vectors.safetensors")
+def test_writing_over_a_model_harms_neither_another_nor_one_that_is_loaded(folder, tmp_path):
+    tagger = nerlift.load(folder)
+    expected = tagger.tag(TEXTS)
+    save_model(tagger.model, tmp_path / "other")
+    for file in folder.iterdir():
+        file.write_bytes(b"x")
+    assert any(expected) and tagger.tag(TEXTS) == expected == nerlift.load(tmp_path / "other").tag(TEXTS)
 
 
 @pytest.mark.parametrize(

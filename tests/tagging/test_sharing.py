@@ -23,7 +23,7 @@ from nerlift.errors import NerliftError
 from nerlift.nn.network import Network
 from nerlift.nn.transformer_base import TransformerBase
 from nerlift.tagging.folder import save_model
-from nerlift.tagging.model import History, Model
+from nerlift.tagging.model import Model
 from nerlift.tagging.sharing import push_model
 
 TOKEN = "hf_dummy"
@@ -179,7 +179,7 @@ def test_a_run_is_pushed_privately_without_its_other_files_and_loads_again(hub, 
         card.write("Licence: CC0\n")
     done = nerlift_command("push", folder.parent, "news")
     assert done.stdout == f"{hub.url}/me/news\n"
-    assert "words of its training text" in done.stderr
+    assert "holds no text that it was trained on" in done.stderr
     repository = hub.repositories["me/news"]
     assert repository.private
     assert set(repository.files) == OWN_FILES | VECTOR_FILES
@@ -302,7 +302,7 @@ def test_a_transformer_model_makes_the_round_trip_and_its_card_names_the_encoder
     torch.manual_seed(0)
     for weights in network.parameters():
         torch.nn.init.normal_(weights)
-    save_model(Model(network, History()), tmp_path / "model")
+    save_model(Model(network), tmp_path / "model")
     client(push_model, tmp_path / "model", "me/tiny")
     assert b"| Encoder | me/tiny-bert |" in hub.repositories["me/tiny"].files["README.md"]
     fetched = client(nerlift.load, "me/tiny").model.network

@@ -8,7 +8,7 @@ import torch
 import nerlift
 from nerlift import CRF, AdaptedModule, NerliftError, Sentence, SourceModule, teach
 from nerlift.nn import kernels
-from nerlift.tagging import drawing
+from nerlift.tagging import label_sampling
 from nerlift.text.schemes import spans_from_tags
 from nerlift.training import teaching
 
@@ -39,7 +39,7 @@ def test_draws_follow_the_probabilities_found_by_brute_force():
 def test_a_student_learns_what_its_teacher_says(news_model, news, small_vectors, fit):
     teacher = nerlift.load(news_model)
     train = teach(teacher, [sentence.text for sentence in news])
-    assert [each.spans for each in train] == [tuple(found.spans) for found in teacher.predict(train)]
+    assert [each.character_spans for each in train] == [found.spans for found in teacher.predict(train)]
     assert any(each.drawn(Random(0)).spans != each.spans for each in train)
     torch.manual_seed(0)
     student = SourceModule.from_corpus(
@@ -78,16 +78,16 @@ def test_scored_text_is_left_out_however_it_is_cut(news_model):
 
 
 def test_a_stopped_pass_goes_on_and_a_finished_one_is_not_repeated(news_model, news, monkeypatch, tmp_path):
-    monkeypatch.setattr(drawing, "CHUNK_TOKENS", 200)
-    work, drawn = [], drawing._drawn
+    monkeypatch.setattr(label_sampling, "CHUNK_TOKENS", 200)
+    work, drawn = [], label_sampling._drawn
 
     def counted(model, text, generator):
-        work.append(text.tokens)
+        work.append(text)
         if len(work) == 4:
             raise KeyboardInterrupt
         return drawn(model, text, generator)
 
-    monkeypatch.setattr(drawing, "_drawn", counted)
+    monkeypatch.setattr(label_sampling, "_drawn", counted)
     with pytest.raises(KeyboardInterrupt):
         teach(news_model, news)
     resumed = teach(news_model, news)

@@ -95,12 +95,13 @@ def test_other_weights_or_depths_have_other_states(hub_tagger, posts, fit, cache
 
 def test_the_cache_drops_what_was_least_recently_used(cache, monkeypatch):
     monkeypatch.setattr(memory, "MOST_BYTES_ON_DISK", 300)
-    for age, name in enumerate(["old", "recent"]):
+    old, recent, new = (digit * 32 for digit in "012")
+    for age, name in enumerate(["users-own", old, recent]):
         (cache / name).mkdir(parents=True)
         (cache / name / "states").write_bytes(bytes(100))
         os.utime(cache / name, (age, age))
-    memory.DiskMemory("new", 4, torch.device("cpu"))
-    assert {folder.name for folder in cache.iterdir()} == {"recent", "new"}
+    memory.DiskMemory(new, 4, torch.device("cpu"))
+    assert {folder.name for folder in cache.iterdir()} == {"users-own", recent, new}
 
 
 def test_a_sentence_adapter_and_a_gazetteer_start_with_no_effect_and_learn(hub_tagger, posts, fit, cache):

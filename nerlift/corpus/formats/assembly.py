@@ -1,19 +1,16 @@
 """Tokens with tags, or text with character spans, made into a `Sentence` with every repair noted."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from bisect import bisect_left
+from collections.abc import Sequence
 from typing import Any
 
 from nerlift.corpus import limits
 from nerlift.corpus.formats.context import OPENED_INSIDE, Reading
 from nerlift.corpus.formats.marks import Mark, in_code_points
+from nerlift.text.alignment import columns_for, split_at, trimmed
 from nerlift.text.schemes import spans_from_tags
-from nerlift.text.sentence import Sentence, Span
-from nerlift.text.tokeniser import token_offsets
-
-Offsets = Sequence[tuple[int, int]]
-Columns = Mapping[str, Sequence[str]]
+from nerlift.text.sentence import Columns, Offsets, Sentence, Span
+from nerlift.text.tokeniser import cut
 
 _EMPTY_SPANS = "spans that cover no text, left out"
 
@@ -62,19 +59,12 @@ def from_marks(
         raise reading.error(
             line, f"the text is longer than the limit of {limits.LINE_CHARACTERS:,} characters. Split it."
         )
-    marks = _without_overlaps(reading, text, in_code_points(reading, text, marks))
-    edges = {edge: mark.line for mark in marks for edge in (mark.start, mark.end)}
-    cuts = sorted(edges)
-    pieces: list[tuple[int, int]] = []
-    origins = []
-    for index, (start, end) in enumerate(token_offsets(text) if offsets is None else offsets):
-        inside = cuts[bisect_right(cuts, start) : bisect_left(cuts, end)]
-        if inside:
-            reading.note("tokens split at the edge of a span", edges[inside[0]])
-        for first, last in pairwise([start, *inside, end]):
-            if text[first:last].strip():
-                pieces.append(_trimmed(text, first, last) if inside else (first, last))
-                origins.append(index)
+    if offsets is None and not reading.tokenised:
+        _check_lengths(reading, line, cut(text)[0] if len(text) > limits.TOKEN_CHARACTERS else ())
+        return Sentence((), text=text, line=line, **{**rest, "is_raw": True})
+    marks, overlapped = _without_overlaps(reading, text, in_code_points(reading, text, marks))
+    given = cut(text)[1] if offsets is None else offsets
+    pieces = split_at(text, given, (edge for mark in marks for edge in (mark.start, mark.end)))
     spans = []
     for mark in marks:
         first, last = bisect_left(pieces, (mark.start,)), bisect_left(pieces, (mark.end,))
@@ -84,7 +74,10 @@ def from_marks(
             reading.note(_EMPTY_SPANS, mark.line)
     tokens = [text[start:end] for start, end in pieces]
     _check_lengths(reading, line, tokens)
-    return Sentence(tokens, spans, text, pieces, _take(columns, origins), line=line, **rest)
+    # Tokens that the labels have cut would give those labels away.
+    rest["is_raw"] = rest.get("is_raw") or offsets is None or len(pieces) > len(offsets)
+    columns = columns_for(pieces, columns, given)
+    return Sentence(tokens, spans, text, pieces, columns, line=line, overlapped=overlapped, **rest)
 
 
 def locate(tokens: Sequence[str], text: str) -> Offsets | None:
@@ -111,25 +104,22 @@ def _take(columns: Columns, indices: Sequence[int]) -> Columns:
     return {name: tuple(values[index] for index in indices) for name, values in columns.items()}
 
 
-def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
-    covered = text[start:end]
-    start += len(covered) - len(covered.lstrip())
-    return start, start + len(covered.strip())
-
-
-def _without_overlaps(reading: Reading, text: str, marks: Sequence[Mark]) -> list[Mark]:
-    trimmed = [Mark(*_trimmed(text, mark.start, mark.end), mark.label, mark.line) for mark in marks]
-    kept: dict[tuple[int, int, str], Mark] = {}
+def _without_overlaps(reading: Reading, text: str, marks: Sequence[Mark]) -> tuple[list[Mark], list[Span]]:
+    """Return the marks to train on, and the spans that lost to a longer or an earlier one."""
+    marks = [Mark(*trimmed(text, mark.start, mark.end), mark.label, mark.line) for mark in marks]
+    kept: dict[Span, Mark] = {}
+    overlapped: dict[Span, None] = {}
     taken = bytearray(len(text))
-    for mark in sorted(trimmed, key=lambda mark: (mark.start - mark.end, mark.start)):
-        start, end, label = mark.start, mark.end, mark.label
+    for mark in sorted(marks, key=lambda mark: (mark.start - mark.end, mark.start)):
+        start, end, _ = span = Span(mark.start, mark.end, mark.label)
         if start == end:
             reading.note(_EMPTY_SPANS, mark.line)
-        elif (start, end, label) in kept:
+        elif span in kept or span in overlapped:
             reading.note("spans given twice, kept once", mark.line)
         elif taken[start] or taken[end - 1]:  # No span kept so far is short enough to lie between these.
-            reading.note("spans that overlap a longer or equal one, left out", mark.line)
+            reading.note("spans that overlap a longer or equal one, left out except in scores", mark.line)
+            overlapped[span] = None
         else:
             taken[start:end] = b"\1" * (end - start)
-            kept[start, end, label] = mark
-    return list(kept.values())
+            kept[span] = mark
+    return [*kept.values()], [*overlapped]

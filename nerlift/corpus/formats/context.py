@@ -47,6 +47,7 @@ class Reading:
 
     Attributes:
         labelled: When off, labels are ignored and no record is left out.
+        tokenised: When off, raw text comes with no tokens, for a model that will cut it in its own way.
         part: The file of a folder, or the sheet of a workbook, that is being read.
         b_openings: Entities with a B- that IOB1 would not write. Where they are rare, I- is no slip.
         token_lines: In a file with a token on each row, the line of each token, by its record's line.
@@ -55,6 +56,7 @@ class Reading:
     name: str
     options: ReadOptions = field(default_factory=ReadOptions)
     labelled: bool = True
+    tokenised: bool = True
     part: str = ""
     b_openings: int = 0
     token_lines: dict[int, Sequence[int]] = field(default_factory=dict)

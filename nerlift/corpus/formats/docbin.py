@@ -26,7 +26,7 @@ def parse_docbin(content: bytes, reading: Reading) -> Iterator[Sentence]:
                 marks = [Mark(each.start_char, each.end_char, each.label_, number) for each in spans]
                 offsets = [(token.idx, token.idx + len(token)) for token in doc]
                 columns = {"pos": [token.tag_ for token in doc]} if all(token.tag_ for token in doc) else {}
-                yield from_marks(reading, number, doc.text, marks, offsets, columns)
+                yield from_marks(reading, number, doc.text, marks, offsets, columns, is_raw=reading.labelled)
     except NerliftError:
         raise
     except Exception as error:  # spaCy has no error of its own for a damaged file.

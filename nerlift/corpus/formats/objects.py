@@ -114,6 +114,7 @@ def _sentence(annotation: Annotation, reading: Reading, line: int, tag_reader: T
     """Take the text, tokens and labels out of the record. What is left passes through."""
     fields = dict(annotation.record)
     inclusive_ends = "tokenized_text" in fields  # GLiNER's layout
+    from_a_tool = any(isinstance(token, dict) for token in _listed(fields.get("tokens"))[:1])
     text, tokens = _take_text(fields, reading, line)
     tags, spans = _take_labels(fields, reading, tokens)
     if not reading.labelled:
@@ -134,6 +135,9 @@ def _sentence(annotation: Annotation, reading: Reading, line: int, tag_reader: T
     if text is not None and tokens is not None and offsets is None:
         reading.note("records whose tokens differ from their text, read by the one that is labelled", line)
         text, tokens = (None, tokens) if tags else (text, None)
+    if reading.labelled and text is not None and tokens is not None:
+        # New text will not come with a labelling tool's tokens, so a model must learn to do without them.
+        rest["is_raw"] = from_a_tool or not (text.split() == tokens or text == " ".join(tokens))
     columns = {
         column: tuple(fields[key])
         for column, usual in names.COLUMNS.items()
@@ -154,6 +158,10 @@ def _sentence(annotation: Annotation, reading: Reading, line: int, tag_reader: T
         text, offsets = " ".join(tokens or ()), joined_offsets(tokens or ())
         marks = [_over_tokens(mark, offsets, inclusive_ends, reading) for mark in marks]
     return from_marks(reading, line, text, marks, offsets, columns, **rest)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
 
 
 def _is_strings(value: Any) -> bool:

@@ -201,7 +201,7 @@ def test_every_lost_span_is_counted(records, caplog):
     assert entities(found) == [[], [("Ana Lund", "PER")]]
     assert list(found[1].tokens) == TOKENS
     for note in (
-        "equal one, left out: 2",
+        "equal one, left out except in scores: 2",
         "twice, kept once: 1",
         "no text, left out: 1",
         "no type, left out: 1",

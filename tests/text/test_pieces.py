@@ -5,16 +5,13 @@ from itertools import groupby
 
 import pytest
 
+from nerlift.text.breaks import MAX_WHOLE_TOKENS, UNFITTED
+from nerlift.text.document import document_of
+from nerlift.text.pieces import split_record
+from nerlift.text.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
-from nerlift.text.splitting import (
-    MAX_SENTENCE_TOKENS,
-    MAX_WHOLE_TOKENS,
-    Window,
-    merge_windows,
-    split_record,
-    windows,
-)
 from nerlift.text.tokeniser import tokenise
+from nerlift.text.windows import MAX_SENTENCE_TOKENS, Window, merge_windows, windows
 
 
 def runs_of_x(tokens):
@@ -46,9 +43,8 @@ def unbroken(seed, longest_entity):
 )
 def test_a_record_of_ordinary_length_stays_whole(record):
     assert split_record(record) == [record]
-    assert [window[:2] for window in windows(record.tokens, record.text, record.offsets)] == [
-        (0, len(record))
-    ]
+    windows = Segmenter().segment(document_of(record)).windows
+    assert [window[:2] for window in windows] in ([], [(0, len(record))])
 
 
 @pytest.mark.parametrize(
@@ -63,9 +59,9 @@ def test_a_record_of_ordinary_length_stays_whole(record):
 def test_a_long_record_is_cut_into_its_sentences(sentences, gap):
     record = tokenise(gap.join(sentences * 50))
     assert [piece.text for piece in split_record(record)] == sentences * 50
-    assert [record.tokens[w.start : w.end] for w in windows(record.tokens, record.text, record.offsets)] == [
-        tokenise(sentence).tokens for sentence in sentences * 50
-    ]
+    assert [
+        record.tokens[w.start : w.end] for w in windows(record.tokens, record.text, record.offsets, UNFITTED)
+    ] == [tokenise(sentence).tokens for sentence in sentences * 50]
 
 
 def test_a_paragraph_is_cut_into_its_sentences():
@@ -114,7 +110,7 @@ def test_pieces_share_a_document():
 @pytest.mark.parametrize("seed", range(5))
 def test_merged_windows_equal_the_whole_record(seed, longest_entity):
     record = unbroken(seed, longest_entity)
-    parts = windows(record.tokens, record.text, record.offsets)
+    parts = windows(record.tokens, record.text, record.offsets, UNFITTED)
     assert max(part.end - part.start for part in parts) <= MAX_SENTENCE_TOKENS
     found = [runs_of_x(record.tokens[part.start : part.end]) for part in parts]
     spans, scores = merge_windows(parts, found, [[0.5] * len(spans) for spans in found])
@@ -135,6 +131,9 @@ def test_where_windows_disagree_the_one_with_context_holds():
 def test_two_labellings_of_a_record_can_be_cut_alike():
     gold = unbroken(0, 30)
     other = replace(gold, spans=[Span(start, start + 10, "Y") for start in range(0, 1980, 11)])
-    pieces, other_pieces = split_record(gold, other.spans), split_record(other, gold.spans)
+    pieces, other_pieces = (
+        split_record(gold, also_whole=other.spans),
+        split_record(other, also_whole=gold.spans),
+    )
     assert len(pieces) > 1
     assert [piece.tokens for piece in pieces] == [piece.tokens for piece in other_pieces]

@@ -19,7 +19,7 @@ def only(sentences, **renamed):
 
 def f1(tagger, gold):
     found = tagger.for_scoring(gold).predict(gold)
-    return scores_from_counts(count_spans([s.spans for s in gold], [p.spans for p in found]))["f1"]
+    return scores_from_counts(count_spans([s.gold_spans for s in gold], [p.spans for p in found]))["f1"]
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,73 @@
+"""What a run remembers of its training text. It gives that text away, so a model folder never holds it."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nerlift.corpus.fingerprints import fingerprints
+from nerlift.storage import atomic
+from nerlift.text.sentence import Sentence
+
+log = logging.getLogger(__name__)
+
+HISTORY = "history.json"
+COUNTED_WORDS = 20_000
+
+
+def word_counts(sentences: Iterable[Sentence]) -> Counter[str]:
+    return Counter(token for sentence in sentences for token in sentence.tokens)
+
+
+@dataclass(frozen=True)
+class History:
+    """Both parts are empty for a model that was opened away from its run.
+
+    Attributes:
+        word_counts: The commonest words of its training text, without those seen once.
+        trained_on: The `fingerprints` of what it and its sources were trained on.
+    """
+
+    word_counts: Mapping[str, int] = field(default_factory=dict)
+    trained_on: frozenset[int] = frozenset()
+
+    def followed_by(self, train: Iterable[Sentence], counts: Counter[str]) -> "History":
+        common = {word: count for word, count in counts.most_common(COUNTED_WORDS) if count > 1}
+        return History(dict(sorted(common.items())), self.trained_on | fingerprints(train))
+
+    def describe(self) -> dict[str, Any]:
+        hashes = np.sort(np.fromiter(self.trained_on, "<u8", len(self.trained_on)))
+        return {"word_counts": dict(self.word_counts), "trained_on": hashes.tobytes().hex()}
+
+    @classmethod
+    def restore(cls, description: Mapping[str, Any]) -> "History":
+        hashes = np.frombuffer(bytes.fromhex(description["trained_on"]), "<u8")
+        return cls(dict(description["word_counts"]), frozenset(hashes.tolist()))
+
+    def __deepcopy__(self, memo: object) -> "History":
+        return self
+
+
+def write_history(run: Path, checksum: str, parts: Sequence[History]) -> None:
+    with atomic(run / HISTORY) as draft:
+        draft.write_text(json.dumps({"model": checksum, "parts": [part.describe() for part in parts]}))
+
+
+def read_history(run: Path, checksum: str) -> list[History]:
+    """Return each part's, if this is the folder of the run that made the model with that checksum."""
+    try:
+        content = (run / HISTORY).read_bytes()
+    except OSError:
+        return []
+    if checksum.encode() not in content[:100]:
+        return []
+    try:
+        return [*map(History.restore, json.loads(content)["parts"])]
+    except (ValueError, LookupError, TypeError):
+        log.warning("%s is damaged, so it is not known what the model was trained on.", run / HISTORY)
+        return []
