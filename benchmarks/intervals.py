@@ -17,8 +17,8 @@ from tempfile import TemporaryDirectory
 import typer
 
 import nerlift
-from nerlift.corpus.writing import write_jsonl
-from nerlift.text.pieces import rejoined
+from nerlift.formats.writing import write_jsonl
+from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.sentence import Sentence
 
 SIZES, FRESH = (100, 200, 300), 3000

@@ -11,10 +11,10 @@ from dataclasses import replace
 import typer
 
 import nerlift
-from nerlift.corpus.reading import align_types, read_records
-from nerlift.text.scoring import count_spans, scores_from_counts
+from nerlift.formats.reading import align_types, read_records
+from nerlift.text.scoring.counts import count_spans, scores_from_counts
+from nerlift.text.segmenting.tokeniser import cut, tokenise
 from nerlift.text.sentence import Sentence, Span
-from nerlift.text.tokeniser import cut, tokenise
 
 NO_SPACE_BEFORE = re.compile(r"[.,;:!?%)\]…”]+|['’](s|m|d|re|ve|ll)|n['’]t", re.IGNORECASE)
 NO_SPACE_AFTER = re.compile(r"[(\[$£“]")

@@ -13,8 +13,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from nerlift import read_corpus
-from nerlift.corpus.writing import write_conll
-from nerlift.experiments.corpora import locate
+from nerlift.experiments.config.corpora import locate
+from nerlift.formats.writing import write_conll
 
 NERLIFT = Path(sys.executable).with_name("nerlift")
 

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from nerlift import read_corpus
 from nerlift.errors import NerliftError
-from nerlift.experiments.corpora import locate
+from nerlift.experiments.config.corpora import locate
 
 CORPORA = {
     "news": "corpus:conll2003/train.txt",

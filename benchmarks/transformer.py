@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import nerlift
-from nerlift.experiments.corpora import locate
+from nerlift.experiments.config.corpora import locate
 
 
 def timed(work, *arguments, **options):

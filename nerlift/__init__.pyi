@@ -1,5 +1,5 @@
-from .corpus.reading import read_corpus as read_corpus
 from .errors import NerliftError as NerliftError
+from .formats.reading import read_corpus as read_corpus
 from .lexicon.gazetteer import Gazetteer as Gazetteer
 from .lexicon.gazetteer_files import read_gazetteer as read_gazetteer
 from .lexicon.vectors import file_vectors as file_vectors

@@ -11,7 +11,7 @@ from torch.utils.data import DataLoader
 
 from nerlift import read_corpus
 from nerlift.text.schemes import spans_from_tags, tags_from_spans
-from nerlift.text.scoring import count_spans, scores_from_counts
+from nerlift.text.scoring.counts import count_spans, scores_from_counts
 
 EPOCHS, BATCH, RATE = 15, 8, 5e-5
 IGNORED = -100

@@ -69,7 +69,7 @@ def command(*arguments):
 
 
 def train_command(epochs=20):
-    from nerlift.corpus.writing import write_jsonl
+    from nerlift.formats.writing import write_jsonl
 
     for name, part in (("train", corpus()), ("dev", corpus()[: len(sentences) // 10])):
         with (folder / f"{name}.jsonl").open("wb") as file:

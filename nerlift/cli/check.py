@@ -9,8 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from nerlift.cli import options
-from nerlift.corpus.formats.context import ReadOptions
 from nerlift.errors import NerliftError
+from nerlift.formats.read_options import ReadOptions
 
 _EXAMPLES = 5
 
@@ -28,7 +28,7 @@ def check(
 ) -> None:
     """Show the counts, types, repairs and conflicts of corpora, and the sentences that they share."""
     from nerlift.cli.tables import show
-    from nerlift.corpus.checking import check_corpora
+    from nerlift.formats.checking import check_corpora
 
     if not (files or vectors or gazetteer):
         raise NerliftError("There is nothing to check. Give a corpus, --vectors FILE or --gazetteer PATH.")
@@ -37,7 +37,7 @@ def check(
         given,
     )
     if vectors:
-        from nerlift.lexicon.vector_files import describe_vectors
+        from nerlift.lexicon.vectors.files import describe_vectors
 
         report["vectors"] = describe_vectors(vectors)
     if gazetteer:
@@ -56,7 +56,7 @@ def check(
 
 def _corpus(file: Mapping[str, Any], first_name: str) -> Iterator[Any]:
     from nerlift.cli.tables import table
-    from nerlift.corpus.formats.context import brief, describe_lines, describe_note
+    from nerlift.formats.read_options import brief, describe_lines, describe_note
 
     yield file["file"]
     counted = ["documents"] * bool(file["documents"]) + ["records"] * (file["records"] != file["sentences"])
@@ -89,7 +89,7 @@ def _corpus(file: Mapping[str, Any], first_name: str) -> Iterator[Any]:
 
 
 def _overlap(pair: Mapping[str, Any]) -> str:
-    from nerlift.corpus.formats.context import describe_lines
+    from nerlift.formats.read_options import describe_lines
 
     line = f"sentences of {pair['second']} shared with {pair['first']}: {pair['shared_sentences']:,}"
     if pair["shared_sentences"]:
@@ -99,7 +99,7 @@ def _overlap(pair: Mapping[str, Any]) -> str:
 
 def _lexicon(description: Mapping[str, Any]) -> Iterator[Any]:
     from nerlift.cli.tables import table
-    from nerlift.corpus.formats.context import describe_note
+    from nerlift.formats.read_options import describe_note
 
     for key, value in description.items():
         if key == "notes":

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from nerlift.cli import options
-from nerlift.corpus.formats.context import ReadOptions
+from nerlift.formats.read_options import ReadOptions
 
 
 @options.reads_corpora
@@ -22,10 +22,10 @@ def compare(
 ) -> None:
     """Test whether two taggers' F1 differ, by paired approximate randomization and a bootstrap."""
     from nerlift.cli.tables import show, table
-    from nerlift.corpus.comparison import line_up
-    from nerlift.corpus.reading import align_types, read_with_notes
-    from nerlift.corpus.significance import compare_counts, record_counts
-    from nerlift.text.scoring import score_records
+    from nerlift.formats.comparison import line_up
+    from nerlift.formats.reading import align_types, read_with_notes
+    from nerlift.text.scoring.counts import score_records
+    from nerlift.text.scoring.significance import compare_counts, record_counts
 
     files = [read_with_notes(options.source(gold), given)]
     files += [

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from nerlift.cli import options
-from nerlift.corpus.formats.context import ReadOptions
+from nerlift.formats.read_options import ReadOptions
 
 
 class Output(StrEnum):
@@ -23,8 +23,8 @@ def convert(
     given: ReadOptions,
 ) -> None:
     """Write a labelled corpus as JSON Lines or CoNLL."""
-    from nerlift.corpus.reading import read_records
-    from nerlift.corpus.writing import write_conll, write_jsonl
+    from nerlift.formats.reading import read_records
+    from nerlift.formats.writing import write_conll, write_jsonl
 
     records = read_records(
         options.source(file),

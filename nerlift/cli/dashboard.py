@@ -11,6 +11,6 @@ def dashboard(
     group: Annotated[str | None, typer.Option(help="Show one sweep: its out, or its logger.group.")] = None,
 ) -> None:
     """Build a Weights & Biases workspace of F1 by psi, data size and method, and print its address."""
-    from nerlift.experiments.dashboard import save_dashboard
+    from nerlift.experiments.loggers.dashboard import save_dashboard
 
     print(save_dashboard(project, entity, group))

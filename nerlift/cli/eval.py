@@ -11,8 +11,8 @@ import typer
 
 from nerlift.cli import options
 from nerlift.cli.tagging import Device, Model, load_tagger, tagged
-from nerlift.corpus.formats.context import ReadOptions
 from nerlift.errors import NerliftError
+from nerlift.formats.read_options import ReadOptions
 
 if TYPE_CHECKING:
     from rich.table import Table
@@ -39,8 +39,8 @@ def evaluate(
 ) -> None:
     """Score a model on a labelled file, and show which types it confuses."""
     from nerlift.cli.tables import headline, score_table, show
-    from nerlift.corpus.reading import align_types, read_records
-    from nerlift.text.scoring import count_confusions, score_records
+    from nerlift.formats.reading import align_types, read_records
+    from nerlift.text.scoring.counts import count_confusions, score_records
 
     if html and (html.is_dir() or (html.exists() and html.suffix.lower() not in (".html", ".htm"))):
         raise NerliftError(
@@ -71,9 +71,9 @@ def evaluate(
 
 
 def _warn_of_unfair_scores(tagger: "Tagger", records: Sequence["Sentence"], gold: str) -> None:
-    from nerlift.corpus.checking import list_unknown_types
-    from nerlift.corpus.fingerprints import count_seen
-    from nerlift.text.pieces import training_sentences
+    from nerlift.formats.checking import list_unknown_types
+    from nerlift.text.segmenting.pieces import training_sentences
+    from nerlift.text.splits.fingerprints import count_seen
 
     if lacking := list_unknown_types(records, tagger.labels):
         log.warning(
@@ -94,7 +94,7 @@ def _warn_of_unfair_scores(tagger: "Tagger", records: Sequence["Sentence"], gold
 
 def _confusion_tables(confusions: Counter[tuple[str, str]]) -> list["Table"]:
     from nerlift.cli.tables import table
-    from nerlift.text.scoring import NO_ENTITY
+    from nerlift.text.scoring.counts import NO_ENTITY
 
     rows = [(*types, f"{count:,}") for types, count in confusions.most_common() if NO_ENTITY not in types]
     title = "Right words, wrong type"
@@ -111,7 +111,7 @@ def _write_errors(
     gold: Sequence["Sentence"],
     predicted: Sequence["Sentence"],
 ) -> None:
-    from nerlift.corpus.html_pages import error_page, html_table
+    from nerlift.formats.html_pages import error_page, html_table
     from nerlift.storage import atomic
 
     summary = (

@@ -8,7 +8,7 @@ from typing import IO, Annotated, Any
 
 import typer
 
-from nerlift.corpus.formats.context import ReadOptions
+from nerlift.formats.read_options import ReadOptions
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
 

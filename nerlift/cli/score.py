@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from nerlift.cli import options
-from nerlift.corpus.formats.context import ReadOptions
+from nerlift.formats.read_options import ReadOptions
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +27,10 @@ def score(
 ) -> None:
     """Score predicted labels against the right ones. The options for ambiguous files describe GOLD."""
     from nerlift.cli.tables import headline, score_table, show
-    from nerlift.corpus.comparison import line_up
-    from nerlift.corpus.entity_types import count_types
-    from nerlift.corpus.reading import align_types, read_with_notes
-    from nerlift.text.scoring import score_records
+    from nerlift.formats.comparison import line_up
+    from nerlift.formats.reading import align_types, read_with_notes
+    from nerlift.text.entity_types import count_types
+    from nerlift.text.scoring.counts import score_records
 
     wanted, gold_file = read_with_notes(
         options.source(gold),

@@ -12,7 +12,7 @@ import typer
 
 from nerlift.cli import options
 from nerlift.cli.tagging import Device, Model, load_tagger, tagged
-from nerlift.corpus.formats.context import ReadOptions
+from nerlift.formats.read_options import ReadOptions
 
 # Seconds that a line from a pipe or a keyboard waits for others to share its batch.
 _PATIENCE = 0.1
@@ -48,11 +48,11 @@ def tag(
     given: ReadOptions,
 ) -> None:
     """Find the entities in raw text, or in the text of a corpus."""
-    from nerlift.corpus.decoding import source_name
-    from nerlift.corpus.html_pages import entity_page
-    from nerlift.corpus.label_studio_output import label_studio_tasks
-    from nerlift.corpus.raw_text import iter_documents
-    from nerlift.corpus.writing import write_conll, write_jsonl
+    from nerlift.formats.decoding import source_name
+    from nerlift.formats.html_pages import entity_page
+    from nerlift.formats.label_studio_output import label_studio_tasks
+    from nerlift.formats.raw_text import iter_documents
+    from nerlift.formats.writing import write_conll, write_jsonl
 
     # Python aborts at exit if a thread still waits on the buffered standard input, so read beneath it.
     source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if file == "-" else file

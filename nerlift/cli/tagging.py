@@ -37,7 +37,7 @@ def tagged(
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
-    from nerlift.corpus.chunking import in_chunks
+    from nerlift.formats.chunking import in_chunks
 
     with Progress(
         "Tagging",

@@ -9,7 +9,7 @@ import typer
 from nerlift.cli.logs import log_to_stderr
 
 if TYPE_CHECKING:
-    from nerlift.experiments.jobs import Finished
+    from nerlift.experiments.launch.jobs import Finished
     from nerlift.experiments.sweeps import Outcome
 
 log = logging.getLogger(__name__)
@@ -28,7 +28,7 @@ def adapt(context: typer.Context) -> None:
 
 
 def _launch(command: str, arguments: list[str]) -> None:
-    from nerlift.experiments.app import main
+    from nerlift.experiments.launch.app import main
 
     main(command, arguments, log_to_stderr, _show_run, _show_sweep)
 

@@ -12,7 +12,7 @@ from nerlift.errors import NerliftError
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from nerlift.lexicon.tables import WordVectors
+    from nerlift.lexicon.vectors.tables import WordVectors
 
 vectors = typer.Typer(
     help="Train a domain's vectors, count words, and fit and inspect Z.", no_args_is_help=True
@@ -57,9 +57,9 @@ def train(
     from nerlift.cli.tables import show
     from nerlift.lexicon.counts import read_counts
     from nerlift.lexicon.pivots import rank_counts
-    from nerlift.lexicon.skip_gram import Pull, SkipGram, train_vectors
-    from nerlift.lexicon.vector_files import MAX_WIDTH
     from nerlift.lexicon.vectors import file_vectors
+    from nerlift.lexicon.vectors.files import MAX_WIDTH
+    from nerlift.lexicon.vectors.skip_gram import Pull, SkipGram, train_vectors
 
     _check_new(out)
     options, pulled = (
@@ -113,8 +113,8 @@ def fit(
 
     from nerlift.cli.tables import show
     from nerlift.lexicon import projection
-    from nerlift.lexicon.neighbours import nearest_words
     from nerlift.lexicon.pivots import read_pairs
+    from nerlift.lexicon.vectors.neighbours import nearest_words
     from nerlift.storage import atomic
 
     if out:

@@ -13,8 +13,8 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, read_write
 
 from nerlift.errors import NerliftError
-from nerlift.experiments.jobs import Job
-from nerlift.experiments.processes import torchrun_launch
+from nerlift.experiments.launch.jobs import Job
+from nerlift.experiments.launch.processes import torchrun_launch
 from nerlift.storage import atomic
 
 log = logging.getLogger(__name__)

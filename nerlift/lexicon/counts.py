@@ -9,11 +9,11 @@ from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
-from nerlift.corpus.decoding import read_lines
-from nerlift.corpus.formats.context import brief
-from nerlift.corpus.raw_text import iter_documents
 from nerlift.errors import NerliftError
-from nerlift.lexicon.vector_cache import content_digest
+from nerlift.formats.decoding import read_lines
+from nerlift.formats.raw_text import iter_documents
+from nerlift.formats.read_options import brief
+from nerlift.lexicon.vectors.cache import content_digest
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from nerlift.corpus import limits
-from nerlift.corpus.decoding import read_lines
-from nerlift.corpus.formats.context import Reading, brief
 from nerlift.errors import NerliftError
+from nerlift.formats import limits
+from nerlift.formats.decoding import read_lines
+from nerlift.formats.read_options import Reading, brief
 from nerlift.lexicon.gazetteer_tables import Entry, text_table_entries, workbook_entries
 
 MAX_ENTRIES = 10_000_000

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
 
-from nerlift.corpus.decoding import read_chunks, split_lines
-from nerlift.corpus.formats.context import Reading, Row, brief
-from nerlift.corpus.formats.delimited import csv_rows
-from nerlift.corpus.formats.names import matching, plain
-from nerlift.corpus.formats.workbook import read_sheets
+from nerlift.formats.decoding import read_chunks, split_lines
+from nerlift.formats.delimited import csv_rows
+from nerlift.formats.names import matching, plain
+from nerlift.formats.read_options import Reading, Row, brief
+from nerlift.formats.workbook import read_sheets
 
 Entry = tuple[int, str, str]
 """A line number, an entry and its type."""

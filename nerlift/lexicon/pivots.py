@@ -7,10 +7,10 @@ from os import PathLike
 
 import numpy as np
 
-from nerlift.corpus.decoding import read_lines
-from nerlift.corpus.formats.context import brief
 from nerlift.errors import NerliftError
-from nerlift.lexicon.tables import WordVectors
+from nerlift.formats.decoding import read_lines
+from nerlift.formats.read_options import brief
+from nerlift.lexicon.vectors.tables import WordVectors
 
 Pair = tuple[str, str]
 """A target word, then the source word that it stands for: `("tmrw", "tomorrow")`."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.pivots import Pair, dice_confidence, frequent_pairs, rank_counts
-from nerlift.lexicon.tables import WordVectors
+from nerlift.lexicon.vectors.tables import WordVectors
 
 log = logging.getLogger(__name__)
 

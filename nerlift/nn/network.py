@@ -16,17 +16,17 @@ from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice, describe_adapter, make_adapter, output_width
-from nerlift.nn.base import Base, Inputs, to_inputs
-from nerlift.nn.bilstm_base import BiLSTMBase
+from nerlift.nn.bases.base import Base, Inputs, to_inputs
+from nerlift.nn.bases.bilstm import BiLSTMBase
+from nerlift.nn.bases.hampton import HamptonBase
+from nerlift.nn.bases.transformer import TransformerBase
 from nerlift.nn.crf import Prediction
+from nerlift.nn.frozen_state_cache import DiskMemory, StateMemory, fingerprint
 from nerlift.nn.gazetteer_features import GazetteerFeatures
-from nerlift.nn.hampton_base import HamptonBase
 from nerlift.nn.head import Head
 from nerlift.nn.layers import is_frozen
-from nerlift.nn.memory import DiskMemory, StateMemory, fingerprint
 from nerlift.nn.rows import gather, over_rows
 from nerlift.nn.text import Text
-from nerlift.nn.transformer_base import TransformerBase
 from nerlift.text.sentence import Sentence
 
 SLOTS = ("sentence_adapter", "output_adapter")

@@ -8,7 +8,7 @@ from itertools import chain
 
 import numpy as np
 
-from nerlift.nn.base import Base
+from nerlift.nn.bases.base import Base
 from nerlift.nn.text import Text
 
 Words = Sequence[Sequence[str]]

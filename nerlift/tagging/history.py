@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from nerlift.corpus.fingerprints import fingerprints
 from nerlift.storage import atomic
 from nerlift.text.sentence import Sentence
+from nerlift.text.splits.fingerprints import fingerprints
 
 log = logging.getLogger(__name__)
 

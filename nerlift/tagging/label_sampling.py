@@ -10,7 +10,7 @@ import torch
 from filelock import FileLock
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
-from nerlift.nn.memory import fingerprint
+from nerlift.nn.frozen_state_cache import fingerprint
 from nerlift.nn.text import Text
 from nerlift.progress import showing_progress
 from nerlift.storage import atomic, cache_folder

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from nerlift.nn.base import Base
+from nerlift.nn.bases.base import Base
 from nerlift.tagging.domains import Router, typical_counts, word_features
-from nerlift.text.normalising import normal_forms
-from nerlift.text.segmenter import Segmenter
+from nerlift.text.segmenting.normalising import normal_forms
+from nerlift.text.segmenting.segmenter import Segmenter
 
 # The frequency that stands for a word which a model has not counted.
 _RARE = 1e-5

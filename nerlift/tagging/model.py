@@ -16,7 +16,7 @@ from nerlift.nn.tags import TagSet
 from nerlift.tagging import migration
 from nerlift.tagging.domains import Router, mean_vector, typical_counts
 from nerlift.tagging.history import History
-from nerlift.text.segmenter import Segmenter
+from nerlift.text.segmenting.segmenter import Segmenter
 
 FORMAT = 2
 

@@ -4,8 +4,8 @@ from os import PathLike
 
 from nerlift.lexicon.hub import is_hub_id, model_config, model_folder
 from nerlift.nn.adapters import AdapterChoice
+from nerlift.nn.bases.pretrained import open_pretrained
 from nerlift.nn.network import Network
-from nerlift.nn.pretrained import open_pretrained
 from nerlift.tagging.folder import read_model
 from nerlift.tagging.model import Model
 from nerlift.tagging.sharing import fetch_model

@@ -14,9 +14,9 @@ from nerlift.tagging.kept_types import merge_parts
 from nerlift.tagging.model import Model
 from nerlift.text.alignment import columns_for, covering_tokens, split_at
 from nerlift.text.document import Document, document_of
-from nerlift.text.segmenter import Segmented
+from nerlift.text.segmenting.segmenter import Segmented
+from nerlift.text.segmenting.windows import merge_windows
 from nerlift.text.sentence import Entity, Sentence, Span, spans_of
-from nerlift.text.windows import merge_windows
 
 BATCH_TOKENS = 60_000
 # torch's operators hold a matrix of transitions for each sentence, which is large with many types.

@@ -7,10 +7,10 @@ from tempfile import TemporaryDirectory
 
 from filelock import FileLock
 
-from nerlift.corpus.decoding import read_text
 from nerlift.errors import NerliftError
+from nerlift.formats.decoding import read_text
 from nerlift.lexicon.hub import CONFIG, LOG_IN, explaining, hub_config, model_config, model_folder
-from nerlift.lexicon.tables import VECTOR_FILES
+from nerlift.lexicon.vectors.tables import VECTOR_FILES
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import cache_folder
 from nerlift.tagging.card import FORMAT_1_DISCLOSURE, card_for_hub, disclosure, model_card

@@ -11,7 +11,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from nerlift.nn import kernels
-from nerlift.nn.base import Inputs
+from nerlift.nn.bases.base import Inputs
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
 from nerlift.text.sentence import Sentence

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from nerlift.nn import kernels
 from nerlift.nn.adapters import KINDS
-from nerlift.nn.base import Inputs
-from nerlift.nn.bilstm_base import BiLSTMBase
+from nerlift.nn.bases.base import Inputs
+from nerlift.nn.bases.bilstm import BiLSTMBase
 from nerlift.nn.layers import BiLSTM
 from nerlift.nn.network import SLOTS, Network
 from nerlift.text.sentence import Sentence

@@ -14,7 +14,7 @@ import torch
 from pytorch_lightning.plugins import TorchCheckpointIO
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.tables import MANIFEST_FILE, VECTOR_FILES, WordVectors, load_vectors
+from nerlift.lexicon.vectors.tables import MANIFEST_FILE, VECTOR_FILES, WordVectors, load_vectors
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import atomic
 from nerlift.tagging.folder import check_format

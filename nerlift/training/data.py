@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from torch.utils.data import DataLoader, DistributedSampler
 
-from nerlift.corpus.holdout import hold_out, take_fraction
-from nerlift.corpus.reading import align_types, read_records
-from nerlift.text.pieces import rejoined, training_sentences
+from nerlift.formats.reading import align_types, read_records
+from nerlift.text.segmenting.pieces import rejoined, training_sentences
 from nerlift.text.sentence import Sentence
+from nerlift.text.splits.holdout import hold_out, take_fraction
 from nerlift.training.hooks import DataHooks
 
 Corpus: TypeAlias = str | PathLike[str] | Sequence[Sentence]

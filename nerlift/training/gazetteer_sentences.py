@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 
 from nerlift.lexicon.gazetteer import Gazetteer
+from nerlift.text.segmenting.tokeniser import cut
 from nerlift.text.sentence import Sentence, Span
-from nerlift.text.tokeniser import cut
 from nerlift.training.mentions import Mention, replace_mentions
 
 Lists = Mapping[str, Sequence[str]]

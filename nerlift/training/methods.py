@@ -11,13 +11,13 @@ from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
-from nerlift.nn.base import Vectors
+from nerlift.nn.bases.base import Vectors
 from nerlift.nn.network import Network, base_class
 from nerlift.tagging.history import word_counts
 from nerlift.tagging.kept_types import keep_types
 from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
-from nerlift.text.segmenter import Segmenter
+from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence
 from nerlift.training.head_start import start_head
 from nerlift.training.mentions import collect_mentions

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torchmetrics import Metric
 
-from nerlift.text.scoring import count_spans, scores_from_counts
+from nerlift.text.scoring.counts import count_spans, scores_from_counts
 from nerlift.text.sentence import Span
 
 OTHER_TYPES = "(other)"

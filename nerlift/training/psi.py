@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from torch import nn
 
 from nerlift.errors import NerliftError
-from nerlift.nn.base import Base
+from nerlift.nn.bases.base import Base
 
 Psi: TypeAlias = float | Mapping[str, float]
 Layers: TypeAlias = Mapping[str, nn.Module | Iterable[nn.Parameter]]

@@ -13,13 +13,13 @@ from torch import Tensor, nn
 
 from nerlift.errors import NerliftError
 from nerlift.nn.calibration import UNCALIBRATED, fit_calibration
+from nerlift.nn.frozen_state_cache import StateMemory
 from nerlift.nn.layers import scaled_dropout
-from nerlift.nn.memory import StateMemory
 from nerlift.nn.text import Text
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
 from nerlift.tagging.prediction import judged, predict
-from nerlift.text.pieces import rejoined
+from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.sentence import Entity, Sentence
 from nerlift.training.capture import CapturedLoss, can_capture
 from nerlift.training.checkpoints import Checkpointing

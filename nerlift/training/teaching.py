@@ -11,16 +11,16 @@ from random import Random
 from sys import intern
 from typing import ClassVar
 
-from nerlift.corpus.overlap import ScoredText
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
-from nerlift.nn.transformer_base import TransformerBase
+from nerlift.nn.bases.transformer import TransformerBase
 from nerlift.tagging.label_sampling import labellings
 from nerlift.tagging.tagger import Tagger, load
 from nerlift.text.alignment import covering_tokens, cut_to_fit
-from nerlift.text.pieces import split_record
-from nerlift.text.segmenter import Segmenter
+from nerlift.text.segmenting.pieces import split_record
+from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
+from nerlift.text.splits.overlap import ScoredText
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.projection import fit_projection
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice
-from nerlift.nn.base import Base, WordBase
+from nerlift.nn.bases.base import Base, WordBase
+from nerlift.nn.bases.words import PretrainedWords
 from nerlift.nn.network import OPTIONAL_LAYERS, Network
-from nerlift.nn.words import PretrainedWords
 from nerlift.tagging.history import word_counts
 from nerlift.tagging.model import Model
 from nerlift.text.sentence import Sentence

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from nerlift.cli.main import app
 
-CASES = Path(__file__).parents[1] / "corpus" / "cases"
+CASES = Path(__file__).parents[1] / "formats" / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_bytes())
 
 

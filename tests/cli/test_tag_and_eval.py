@@ -11,13 +11,13 @@ import pytest
 from typer.testing import CliRunner
 
 from nerlift.cli.main import app, main
-from nerlift.corpus.fingerprints import fingerprints
-from nerlift.corpus.reading import read_records
 from nerlift.errors import NerliftError
+from nerlift.formats.reading import read_records
 from nerlift.tagging.prediction import Tagged
 from nerlift.text.document import document_of
-from nerlift.text.segmenter import Segmenter
+from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
+from nerlift.text.splits.fingerprints import fingerprints
 
 NAMES = {"Björk": "PER", "Oslo": "LOC", "Paris": "LOC"}
 GOLD = (

@@ -8,7 +8,7 @@ from scipy.stats import ortho_group
 from typer.testing import CliRunner
 
 from nerlift.cli.main import app
-from nerlift.lexicon.vector_files import read_vector_file
+from nerlift.lexicon.vectors.files import read_vector_file
 
 
 @pytest.fixture(autouse=True)

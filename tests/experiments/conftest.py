@@ -14,7 +14,7 @@ import torch
 from pytorch_lightning import Callback
 
 from nerlift.cli.main import main
-from nerlift.experiments.tracking import Tracking
+from nerlift.experiments.loggers.tracking import Tracking
 
 TINY = {
     "train": ["data=sample_news", "embeddings=none", "model.units=8", "model.char_units=4"],

@@ -8,10 +8,10 @@ from hydra import compose, initialize_config_module
 from seqeval.metrics import f1_score
 
 import nerlift
-from nerlift.experiments.app import register_settings
-from nerlift.experiments.corpora import locate
-from nerlift.experiments.identity import identity_of
-from nerlift.experiments.validation import validated
+from nerlift.experiments.config.corpora import locate
+from nerlift.experiments.config.validation import validated
+from nerlift.experiments.launch.app import register_settings
+from nerlift.experiments.run.identity import identity_of
 
 CONF, POSTS = Path(str(files("nerlift.conf"))), Path(str(files("nerlift"))) / "samples" / "sample_posts"
 GROUPS = ("data", "embeddings", "gazetteer", "model", "method", "optim", "trainer", "logger")

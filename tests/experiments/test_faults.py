@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import nerlift
-from nerlift.experiments import run_folder
+from nerlift.experiments.run import run_folder
 from nerlift.training.checkpoints import read_checkpoint
 
 # Runs the command, and dies just before the file of the given name would take its place for the second time.

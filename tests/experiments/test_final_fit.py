@@ -2,8 +2,8 @@ import json
 from pathlib import Path
 
 import nerlift
-from nerlift.corpus.fingerprints import count_seen
-from nerlift.experiments.corpora import locate
+from nerlift.experiments.config.corpora import locate
+from nerlift.text.splits.fingerprints import count_seen
 
 
 def test_the_held_out_sentences_are_scored_first_and_trained_on_last(runs, news_model):

@@ -4,9 +4,9 @@ import pytest
 from omegaconf import OmegaConf
 
 from nerlift.errors import NerliftError
-from nerlift.experiments.inputs import read_corpora
-from nerlift.experiments.plans import SHIPPED
-from nerlift.experiments.settings import Data
+from nerlift.experiments.config.settings import Data
+from nerlift.experiments.reproduce.plans import SHIPPED
+from nerlift.experiments.run.inputs import read_corpora
 
 DATA = Data(**OmegaConf.load(SHIPPED.parent / "data" / "ontonotes.yaml"))
 

@@ -1,7 +1,7 @@
 import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
-from nerlift.experiments.overrides import for_hydra
+from nerlift.experiments.config.overrides import for_hydra
 
 
 def parsed(*arguments):

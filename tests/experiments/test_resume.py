@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import nerlift
-from nerlift.experiments import run_folder
+from nerlift.experiments.run import run_folder
 
 SAMPLES = Path(nerlift.__file__).parent / "samples"
 SOURCE_DATA = "source.data.train=corpus:sample_news/train.conll"

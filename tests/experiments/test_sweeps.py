@@ -9,7 +9,7 @@ import pytest
 from omegaconf import OmegaConf
 
 import nerlift
-from nerlift.experiments import inputs
+from nerlift.experiments.run import inputs
 
 LEARNS = "trainer.max_epochs=5"
 

@@ -17,10 +17,10 @@ from wandb.proto.wandb_internal_pb2 import Record
 import nerlift
 from nerlift.cli.dashboard import dashboard
 from nerlift.errors import NerliftError
-from nerlift.experiments.csv_log import CsvLog
-from nerlift.experiments.run import run
-from nerlift.experiments.settings import Data, Embeddings, Logger, Optim, Settings
-from nerlift.experiments.tracking import Tracking
+from nerlift.experiments.config.settings import Data, Embeddings, Logger, Optim, Settings
+from nerlift.experiments.loggers.csv_log import CsvLog
+from nerlift.experiments.loggers.tracking import Tracking
+from nerlift.experiments.run.main import run
 
 FIRST_PROCESS, OTHER_PROCESS = SimpleNamespace(is_global_zero=True), SimpleNamespace(is_global_zero=False)
 TRAIN = "Zyxwald B-PER\nvisits O\nQuorbia B-LOC\n\n"

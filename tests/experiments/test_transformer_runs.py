@@ -8,9 +8,9 @@ import pytest
 from omegaconf import OmegaConf
 
 import nerlift
-from nerlift.corpus.writing import write_jsonl
-from nerlift.experiments import presets
-from nerlift.experiments.corpora import locate
+from nerlift.experiments.config import presets
+from nerlift.experiments.config.corpora import locate
+from nerlift.formats.writing import write_jsonl
 from nerlift.training.presets import preset
 
 GERMAN = [

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.skip_gram import Pull, SkipGram, train_vectors
-from nerlift.lexicon.vector_files import read_vector_file
+from nerlift.lexicon.vectors.files import read_vector_file
+from nerlift.lexicon.vectors.skip_gram import Pull, SkipGram, train_vectors
 
 TOPICS = [[f"{topic}{n}" for n in range(20)] for topic in ("Cat", "Tax")]
 WORDS = [word.lower() for topic in TOPICS for word in topic]

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.tables import SubwordTable, write_vectors
 from nerlift.lexicon.vectors import load_vectors, subword_vectors
+from nerlift.lexicon.vectors.tables import SubwordTable, write_vectors
 
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
 BYTES = [chr(code) for code in [*range(33, 127), *range(161, 173), *range(174, 324)]]
@@ -193,7 +193,7 @@ def test_the_memory_of_words_is_bounded_and_changes_no_vector(tmp_path, monkeypa
     vectors = subword_vectors(tmp_path / "tiny")
     words = ["ab" + "c" * size for size in range(40)]
     expected = vectors.lookup(words)
-    monkeypatch.setattr("nerlift.lexicon.pieces.REMEMBERED_WORDS", 5)
+    monkeypatch.setattr("nerlift.lexicon.vectors.pieces.REMEMBERED_WORDS", 5)
     vectors = load_vectors(vectors._file.path.parent)
     np.testing.assert_array_equal([vectors.lookup([word])[0] for word in words * 2], [*expected, *expected])
     assert len(vectors._cutter._remembered) < 15

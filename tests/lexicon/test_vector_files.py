@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon import vector_files
-from nerlift.lexicon.vector_files import describe_vectors, read_vector_file
+from nerlift.lexicon.vectors import files as vector_files
+from nerlift.lexicon.vectors.files import describe_vectors, read_vector_file
 
 WORDS = ["1990", ". . .", "#tag", "Zürich", "\x85", "route 66", "nan", "a\xa0b"]
 TABLE = np.random.default_rng(0).normal(size=(len(WORDS), 3)).astype(np.float32)

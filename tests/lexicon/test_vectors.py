@@ -15,9 +15,9 @@ from xxhash import xxh3_128_hexdigest
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon import vectors as builders
-from nerlift.lexicon.pooling import pool
-from nerlift.lexicon.tables import WordTable, write_vectors
 from nerlift.lexicon.vectors import file_vectors, glove_vectors, load_vectors, spacy_vectors
+from nerlift.lexicon.vectors.pooling import pool
+from nerlift.lexicon.vectors.tables import WordTable, write_vectors
 
 WORDS = ["the", "Paris", "apple", "Apple", "New York", "<user>", "<url>", "<number>", "café"]
 TABLE = np.random.default_rng(0).normal(1, 3, (len(WORDS), 6))

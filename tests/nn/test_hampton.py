@@ -3,10 +3,10 @@ import torch
 
 import nerlift
 from nerlift import NerliftError, Sentence
-from nerlift.corpus import parts_of_speech
-from nerlift.nn.coupled_lstm import CoupledBiLSTM
-from nerlift.nn.hampton_base import HamptonBase
+from nerlift.nn.bases.coupled_lstm import CoupledBiLSTM
+from nerlift.nn.bases.hampton import HamptonBase
 from nerlift.nn.text import Text
+from nerlift.text import parts_of_speech
 
 
 def by_the_papers_equations(lstm, direction, xs):

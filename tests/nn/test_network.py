@@ -3,7 +3,7 @@ import torch
 
 from nerlift import Gazetteer, NerliftError, Sentence
 from nerlift.nn.adapters import KINDS, make_adapter
-from nerlift.nn.bilstm_base import BiLSTMBase
+from nerlift.nn.bases.bilstm import BiLSTMBase
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
 

@@ -5,7 +5,7 @@ import torch
 
 import nerlift
 from nerlift import AdaptedModule, Sentence
-from nerlift.text.scoring import count_spans, scores_from_counts
+from nerlift.text.scoring.counts import count_spans, scores_from_counts
 
 
 def only(sentences, **renamed):

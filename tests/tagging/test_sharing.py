@@ -20,8 +20,8 @@ from tokenizers.models import WordLevel
 
 import nerlift
 from nerlift.errors import NerliftError
+from nerlift.nn.bases.transformer import TransformerBase
 from nerlift.nn.network import Network
-from nerlift.nn.transformer_base import TransformerBase
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
 from nerlift.tagging.sharing import push_model

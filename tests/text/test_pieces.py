@@ -5,13 +5,13 @@ from itertools import groupby
 
 import pytest
 
-from nerlift.text.breaks import MAX_WHOLE_TOKENS, UNFITTED
 from nerlift.text.document import document_of
-from nerlift.text.pieces import split_record
-from nerlift.text.segmenter import Segmenter
+from nerlift.text.segmenting.breaks import MAX_WHOLE_TOKENS, UNFITTED
+from nerlift.text.segmenting.pieces import split_record
+from nerlift.text.segmenting.segmenter import Segmenter
+from nerlift.text.segmenting.tokeniser import tokenise
+from nerlift.text.segmenting.windows import MAX_SENTENCE_TOKENS, Window, merge_windows, windows
 from nerlift.text.sentence import Sentence, Span
-from nerlift.text.tokeniser import tokenise
-from nerlift.text.windows import MAX_SENTENCE_TOKENS, Window, merge_windows, windows
 
 
 def runs_of_x(tokens):

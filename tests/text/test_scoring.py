@@ -4,7 +4,7 @@ import pytest
 from seqeval.metrics import classification_report
 
 from nerlift.text.schemes import spans_from_tags
-from nerlift.text.scoring import NO_ENTITY, count_confusions, count_spans, scores_from_counts
+from nerlift.text.scoring.counts import NO_ENTITY, count_confusions, count_spans, scores_from_counts
 from nerlift.text.sentence import Span
 
 TAGS = ["O", "O", "B-PER", "I-PER", "B-geo-loc", "I-geo-loc"]

@@ -5,7 +5,7 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nerlift.text.tokeniser import token_offsets, tokenise
+from nerlift.text.segmenting.tokeniser import token_offsets, tokenise
 
 TRICKY = st.sampled_from(
     [*"aA1.:'s-@#/() \n\u200d\u0301\ufe0f\u200b我👍🏽🇳", "http://", ".com", "Mr", "&amp;"]

@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_map_only
 
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.nn.adapters import ResidualConvAdapter
-from nerlift.nn.bilstm_base import BiLSTMBase
+from nerlift.nn.bases.bilstm import BiLSTMBase
 from nerlift.nn.network import Network
 from nerlift.text.sentence import Sentence
 from nerlift.training import buckets

@@ -1,7 +1,7 @@
 from random import Random
 
 from nerlift import Sentence
-from nerlift.text.tokeniser import tokenise
+from nerlift.text.segmenting.tokeniser import tokenise
 from nerlift.training.gazetteer_sentences import (
     entry_rows,
     found_in_contexts,

@@ -7,7 +7,7 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import ModelCheckpoint
 from torch.nn.utils import parameters_to_vector
 
-from nerlift.experiments.csv_log import CsvLog
+from nerlift.experiments.loggers.csv_log import CsvLog
 from nerlift.text.sentence import Sentence
 from nerlift.training import monitor
 from nerlift.training.modules import AdaptedModule, NerDataModule, SourceModule

@@ -6,9 +6,9 @@ import torch
 
 import nerlift
 from nerlift import AdaptedModule, Gazetteer, MultModule, NerliftError, Sentence, SourceModule
-from nerlift.nn import memory
+from nerlift.nn import frozen_state_cache as memory
+from nerlift.nn.bases.bert_layers import EncoderLayer
 from nerlift.nn.text import Text
-from nerlift.nn.transformer import EncoderLayer
 from nerlift.tagging.opening import load_model
 from nerlift.training.psi import psi_of_base
 

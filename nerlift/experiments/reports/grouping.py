@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from nerlift.errors import NerliftError
+from nerlift.experiments.config.validation import unknown_setting
 from nerlift.experiments.reports.results import (
     Cell,
     Results,
@@ -19,8 +20,7 @@ from nerlift.experiments.reports.results import (
     differing,
     telling_keys,
 )
-from nerlift.experiments.run_folder import CONFIG, IDENTITY, METRICS
-from nerlift.experiments.validation import unknown_setting
+from nerlift.experiments.run.run_folder import CONFIG, IDENTITY, METRICS
 
 log = logging.getLogger(__name__)
 

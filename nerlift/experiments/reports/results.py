@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from nerlift.errors import NerliftError
-from nerlift.experiments.identity import affects_result
-from nerlift.experiments.run_folder import CONFIG, LOGS, METRICS
+from nerlift.experiments.run.identity import affects_result
+from nerlift.experiments.run.run_folder import CONFIG, LOGS, METRICS
 
 
 class Check(NamedTuple):

@@ -9,12 +9,12 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from nerlift.corpus.reading import ReadOptions, align_types, read_with_notes
-from nerlift.corpus.significance import compare_counts, f1, record_counts
 from nerlift.errors import NerliftError
-from nerlift.experiments.inputs import read
 from nerlift.experiments.reports.results import Cell, Results, Run, mean_score
-from nerlift.experiments.run_folder import PREDICTIONS
+from nerlift.experiments.run.inputs import read
+from nerlift.experiments.run.run_folder import PREDICTIONS
+from nerlift.formats.reading import ReadOptions, align_types, read_with_notes
+from nerlift.text.scoring.significance import compare_counts, f1, record_counts
 
 log = logging.getLogger(__name__)
 

@@ -13,7 +13,7 @@ from omegaconf import OmegaConf
 from typer.testing import CliRunner
 
 from nerlift.cli.main import app
-from nerlift.experiments.settings import Settings
+from nerlift.experiments.config.settings import Settings
 
 NUMBERS = count()
 

@@ -1,0 +1,1 @@
+"""The settings of `train` and `adapt`, and the corpora that they can name."""

@@ -1,0 +1,1 @@
+"""Tables of many runs, each made by one command."""

@@ -1,0 +1,1 @@
+"""Reading and writing files of text and labels. It needs no torch."""

@@ -1,0 +1,1 @@
+"""The encoders that a network can be built on."""

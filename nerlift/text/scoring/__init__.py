@@ -1,0 +1,1 @@
+"""Scores over spans, and how far they can be trusted."""

@@ -1,0 +1,1 @@
+"""Cutting and normalising text, by rules that are fitted to training data."""

@@ -1,0 +1,1 @@
+"""Dividing labelled text so that what is scored was never trained on."""
