@@ -11,6 +11,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from multiprocessing import get_context
+from pathlib import Path
 from threading import Thread
 
 import pytest
@@ -307,3 +308,14 @@ def test_a_transformer_model_makes_the_round_trip_and_its_card_names_the_encoder
     assert b"| Encoder | me/tiny-bert |" in hub.repositories["me/tiny"].files["README.md"]
     fetched = client(nerlift.load, "me/tiny").model.network
     torch.testing.assert_close(fetched.state_dict(), network.state_dict())
+
+
+def test_pushing_a_model_of_format_1_leaves_its_history_behind(hub, client):
+    folder = Path(__file__).parents[1] / "stored/format-1"
+    texts = [*json.loads((folder / "expected.json").read_bytes())["bilstm"]]
+    client(push_model, folder / "bilstm", "me/old")
+    files = hub.repositories["me/old"].files
+    assert b"word_counts" in (folder / "bilstm/config.json").read_bytes()
+    assert b"word_counts" not in files["config.json"] and b"trained_on" not in files["config.json"]
+    assert b"no other text" in files["README.md"]
+    assert client(nerlift.load, "me/old").tag(texts) == nerlift.load(folder / "bilstm").tag(texts)

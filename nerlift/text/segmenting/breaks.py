@@ -106,8 +106,8 @@ def fit_break_rules(records: Sequence[Sentence], start: BreakRules = UNFITTED) -
         kind for kind, count in crossings.items() if count >= max(needed, _SHARE_OF_BREAKS * breaks[kind])
     }
     shown = {kind for kind in (LINE, TAB) if layout[kind] >= _FEWEST_TO_LEARN_FROM}
-    # In wrapped prose, a line break falls at an entity's edge no more often than a space does.
-    if 2 * wraps > layout[LINE] and at_edges[LINE] * layout[None] < 1.5 * at_edges[None] * layout[LINE]:
+    # In wrapped prose, a line break falls at an entity's edge hardly more often than a space does.
+    if 2 * wraps > layout[LINE] and at_edges[LINE] * layout[None] < 2 * at_edges[None] * layout[LINE]:
         shown.discard(LINE)
     return BreakRules(
         frozenset(crossed), frozenset(shown | {kind for kind in start.shown if not layout[kind]})

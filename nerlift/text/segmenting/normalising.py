@@ -20,7 +20,7 @@ _MAY_HAVE_MARKUP = re.compile(f"[*_\\[†‡\n{SUPERSCRIPTS}]")
 # Each pattern's groups are the marks. The lookbehinds come second, so that a search can skip ahead.
 _MARKUP = {
     EMPHASIS: regex.compile(
-        r"([*_](?<![\p{LC}\p{N}*_@#].)[*_]{0,3}+)[^\s*_](?:[^*]{0,200}?[^\s*_])?([*_]{1,4}+)(?![\p{LC}\p{N}])"
+        r"([*_](?<![\p{LC}\d*_@#].)[*_]{0,3}+)[^\s*_](?:[^*]{0,200}?[^\s*_])?([*_]{1,4}+)(?![\p{LC}\d])"
     ),
     FOOTNOTES: regex.compile(
         # After one or two letters or digits, as in km² and 10³, a raised number is a power.

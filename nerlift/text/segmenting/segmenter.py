@@ -84,7 +84,7 @@ class Segmenter:
 
     @cached_property
     def tokeniser(self) -> Tokeniser:
-        return Tokeniser(self.words.ranges)
+        return Tokeniser(self.words.tokens)
 
     def segment(self, document: Document) -> Segmented:
         text, tokens, token_offsets, columns = document

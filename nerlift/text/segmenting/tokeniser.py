@@ -69,15 +69,20 @@ def token_ranges(word: str) -> list[tuple[int, int]]:
     return [match.span() for match in _TOKEN.finditer(word)]
 
 
-class Tokeniser(dict[str, Sequence[str]]):
-    """Cuts a text at its spaces, and each word where `ranges` says. It remembers the recent words."""
+def general_tokens(word: str) -> tuple[str, ...]:
+    if word.isascii():
+        return (word,) if word.isalnum() else tuple(_TOKEN.findall(word))
+    return tuple([word[start:end] for start, end in token_ranges(word)])
 
-    def __init__(self, ranges: Callable[[str], list[tuple[int, int]]] = token_ranges) -> None:
-        self._ranges = ranges
+
+class Tokeniser(dict[str, Sequence[str]]):
+    """Cuts a text at its spaces, and then each word with `cut_word`. It remembers the recent words."""
+
+    def __init__(self, cut_word: Callable[[str], Sequence[str]] = general_tokens) -> None:
+        self._cut_word = cut_word
 
     def __missing__(self, word: str) -> Sequence[str]:
-        ranges = self._ranges(word)
-        tokens = (word,) if ranges == [(0, len(word))] else tuple(word[start:end] for start, end in ranges)
+        tokens = self._cut_word(word)
         if len(word) <= _LONGEST_REMEMBERED:
             if len(self) >= _MOST_REMEMBERED:
                 self.clear()

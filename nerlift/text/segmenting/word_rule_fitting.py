@@ -52,7 +52,7 @@ def fit_word_rules(records: Sequence[Sentence], start: WordRules) -> WordRules:
     for learn in (_between_classes, _at_affixes, _between_letters):
         tokens: Counter[str] = Counter()
         edges: list[_Edge] = []
-        tokeniser = Tokeniser(rules.ranges)
+        tokeniser = Tokeniser(rules.tokens)
         for text, spans in labelled:
             found, offsets = tokeniser.cut(text)
             tokens.update(found)

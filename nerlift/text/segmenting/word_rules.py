@@ -5,12 +5,14 @@ digit and a small letter, and `L|-L` is before a hyphen between letters. An affi
 stem on one side, and the affix in brackets on the other, as in `HANGUL|(에서)`.
 """
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from string import ascii_letters, digits
 
-from nerlift.text.segmenting.tokeniser import token_ranges
+from nerlift.text.segmenting.tokeniser import general_tokens, token_ranges
 
 LONGEST_AFFIX = 4
 _MOST_STACKED_AFFIXES = 3
@@ -71,12 +73,14 @@ class WordRules:
     joins: frozenset[str] = frozenset()
     affixes: frozenset[str] = frozenset()
 
-    def ranges(self, word: str) -> list[tuple[int, int]]:
-        """Return the tokens' places in a text that holds no space."""
+    def tokens(self, word: str) -> tuple[str, ...]:
+        """Return the tokens of a text that holds no space."""
+        if word.isascii() and self._ascii_triggers.isdisjoint(word):
+            return general_tokens(word)
         ranges = token_ranges(word)
         if self.joins and len(ranges) > 1:
             ranges = self._joined(word, ranges)
-        if self.cuts and (self._cuts_plain_words or not (word.isascii() and word.isalpha())):
+        if self.cuts:
             ranges = [
                 part
                 for start, end in ranges
@@ -88,11 +92,17 @@ class WordRules:
                 for start, end in ranges
                 for part in pairwise([start, *(start + at for at in self._affixes_in(word[start:end])), end])
             ]
-        return ranges
+        return tuple([word[start:end] for start, end in ranges])
 
     @cached_property
-    def _cuts_plain_words(self) -> bool:
-        return not self.cuts.isdisjoint(("a|a", "a|A", "A|a", "A|A"))
+    def _ascii_triggers(self) -> frozenset[str]:
+        """A rule can apply to a word of ASCII only if the word has one of these. Most words have none."""
+        triggers = ""
+        for rule in self.cuts | self.joins:
+            marks = re.sub("[A-Za0]", "", rule.replace("|", "", 1))
+            names_a_script = len(rule) > len("a|a")
+            triggers += marks or ("" if names_a_script else digits if "0" in rule else ascii_letters)
+        return frozenset(triggers + ascii_letters * any(map(str.isascii, self.affixes)))
 
     def _joined(self, word: str, ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
         joined = ranges[:1]
