@@ -2,8 +2,8 @@
 
 python benchmarks/intervals.py SOURCE_MODEL CORPUS... [--samples 20]
 
-Each sample is 100, 200 or 300 sentences of one corpus, as whole documents where it has them. The fresh text
-is up to 3,000 sentences of the corpus's other documents.
+Each sample is 100, 200 or 300 sentences of one corpus. Where it has documents, a sample is the openings of
+eight or more of them. The fresh text is up to 3,000 other sentences, taken in the same way.
 """
 
 import json
@@ -24,11 +24,10 @@ from nerlift.text.sentence import Sentence
 SIZES, FRESH = (100, 200, 300), 3000
 
 
-def take(documents: list[list[Sentence]], size: int, path: Path) -> None:
+def take(documents: list[list[Sentence]], size: int, longest: int, path: Path) -> None:
     sentences: list[Sentence] = []
     while documents and len(sentences) < size:
-        # No one document makes up a sample.
-        sentences += documents.pop()[: size // 8]
+        sentences += documents.pop()[:longest]
     with path.open("wb") as file:
         write_jsonl(rejoined(sentences), file)
 
@@ -42,8 +41,8 @@ def main(source: str, corpora: list[Path], samples: int = 20, first_seed: int = 
         Random(seed).shuffle(documents)
         with TemporaryDirectory() as folder:
             train, fresh, out = (Path(folder, name) for name in ("train.jsonl", "fresh.jsonl", "run"))
-            take(documents, size, train)
-            take(documents, FRESH, fresh)
+            take(documents, size, size // 8, train)
+            take(documents, FRESH, size // 8, fresh)
             settings = f"source.model={source}", f"data.train={train}", f"data.test={fresh}", f"out={out}"
             command = [Path(sys.executable).with_name("nerlift"), "adapt", *settings, f"seed={seed}"]
             subprocess.run(command, check=True, capture_output=True)

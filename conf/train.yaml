@@ -1,6 +1,5 @@
 defaults:
   - settings
-  - by_base
   - data: files
   - embeddings: auto
   - gazetteer: none
@@ -29,19 +28,3 @@ hydra:
   callbacks:
     sweep:
       _target_: nerlift.experiments.sweeps.Sweep
-  help:
-    template: |
-      Usage: nerlift ${hydra.job.config_name} [-m] KEY=VALUE ...
-
-        nerlift train data=conll2003 out=runs/news
-        nerlift adapt source.model=runs/news/model data.train=mine.conll out=runs/mine
-        nerlift adapt -m source.model=runs/news/model data=wnut16 method.psi=0.3,0.6 seed=0,1,2 out=runs/psi
-
-      With -m, a value with commas is a list, and every combination runs.
-
-      Choices (GROUP=NAME, as in data=crossner/ai; experiments run with `nerlift reproduce NAME`):
-
-      $APP_CONFIG_GROUPS
-      Settings (SECTION.KEY=VALUE):
-
-      $CONFIG

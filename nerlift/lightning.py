@@ -1,28 +1,36 @@
-"""The three LightningModules and the DataModule, for a Trainer from the `lightning` package."""
+"""The same modules and DataModule, for a Trainer from the `lightning` package."""
 
-# To a type checker the mixins derive from the other package's classes.
 # mypy: disable-error-code=misc
 
-from lightning.pytorch import LightningDataModule, LightningModule
+import lightning.pytorch as second
+import pytorch_lightning as first
 
-from nerlift.training.data import Loaders
-from nerlift.training.methods import AdaptedSteps, MultSteps, SourceSteps
+from nerlift.training import data, modules
 from nerlift.training.metric import SpanF1
 
 __all__ = ["AdaptedModule", "MultModule", "NerDataModule", "SourceModule", "SpanF1"]
 
 
-class SourceModule(SourceSteps, LightningModule):
-    __doc__ = SourceSteps.__doc__
+# As a second parent, each of these comes after nerlift's methods, and before those of `pytorch_lightning`.
+class _Module(second.LightningModule, first.LightningModule):
+    pass
 
 
-class AdaptedModule(AdaptedSteps, LightningModule):
-    __doc__ = AdaptedSteps.__doc__
+class _DataModule(second.LightningDataModule, first.LightningDataModule):
+    pass
 
 
-class MultModule(MultSteps, LightningModule):
-    __doc__ = MultSteps.__doc__
+class SourceModule(modules.SourceModule, _Module):
+    __doc__ = modules.SourceModule.__doc__
 
 
-class NerDataModule(Loaders, LightningDataModule):
-    __doc__ = Loaders.__doc__
+class AdaptedModule(modules.AdaptedModule, _Module):
+    __doc__ = modules.AdaptedModule.__doc__
+
+
+class MultModule(modules.MultModule, _Module):
+    __doc__ = modules.MultModule.__doc__
+
+
+class NerDataModule(data.NerDataModule, _DataModule):
+    __doc__ = data.NerDataModule.__doc__

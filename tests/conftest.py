@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +132,36 @@ def make_encoder(tmp_path_factory, news, posts):
         return folder
 
     return make
+
+
+@pytest.fixture
+def needs_hub():
+    """Skips a test of a real model where the hub does not answer and the cache lacks that model."""
+    from nerlift.lexicon.hub import hub_file
+
+    def need(name):
+        try:
+            hub_file(name, "model.safetensors")
+        except nerlift.NerliftError as error:
+            pytest.skip(str(error))
+
+    return need
+
+
+@pytest.fixture(scope="session")
+def offline_hub(tmp_path_factory, make_encoder):
+    """The variables under which tiny models stand in for those that the docs name."""
+    cache = tmp_path_factory.mktemp("hub")
+    tags = ("O", *(f"{prefix}-{label}" for label in ("PER", "LOC", "ORG", "MISC") for prefix in "BI"))
+    models = {
+        "FacebookAI--roberta-base": make_encoder("roberta", None),
+        "dslim--bert-base-NER": make_encoder(tags=tags),
+    }
+    for name, folder in models.items():
+        shutil.copytree(folder, cache / f"models--{name}/snapshots" / ("0" * 40))
+        (cache / f"models--{name}/refs").mkdir()
+        (cache / f"models--{name}/refs/main").write_text("0" * 40)
+    return {"HF_HUB_CACHE": str(cache), "HF_HUB_OFFLINE": "1", "NERLIFT_CACHE": str(cache / "nerlift")}
 
 
 @pytest.fixture(scope="session")

@@ -11,17 +11,24 @@ import pytest
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).parents[1]
+PAGES = [
+    page.stem
+    for page in sorted((ROOT / "docs").glob("*.md"))
+    if re.search("```(bash|python)\n", page.read_text("utf-8"))
+]
 INTERPRETERS = {"bash": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
 @pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
+def empty_folder(tmp_path, monkeypatch, offline_hub):
+    for name, value in offline_hub.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("WANDB_MODE", "offline")
 
 
-@pytest.mark.parametrize("page", ["adapting", "sweeps", "ddp", "resume", "wandb", "library", "distilling"])
+@pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_run(page):
     """`sh` blocks need a cluster, an account or outside data, and are left out."""
     text = (ROOT / "docs" / f"{page}.md").read_text("utf-8")

@@ -2,5 +2,6 @@
 name: init_frozen
 from_source: true
 psi: 0
-transformer_lr: 0.001
+per_base:
+  transformer: {lr: 0.001}
 fixed: {from_source: true, psi: 0, lam: 0}

@@ -1,5 +1,5 @@
 # MULT: one base learns from random weights, under a head for each domain.
 name: mult
 from_source: false
-lam: 0.3
+recipe: mult
 fixed: {from_source: false, psi: 1}

@@ -1,5 +1,5 @@
 # MULT+INIT: MULT, starting from the source model.
 name: mult_init
 from_source: true
-lam: 0.3
+recipe: mult
 fixed: {from_source: true, psi: 1}

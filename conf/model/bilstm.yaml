@@ -1,9 +1,2 @@
-# Lin & Lu's base model. Units count one direction.
+# Lin & Lu's base model. docs/settings.md lists its sizes.
 kind: bilstm
-units: 100
-char_dim: 50
-char_units: 50
-dropout: 0.35
-word_dropout: 0.05
-# Capitals, small letters, digits and the rest each start with a vector in common.
-grouped_letters: true

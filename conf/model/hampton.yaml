@@ -5,11 +5,6 @@ defaults:
 
 model:
   kind: hampton
-  units: 100
-  tag_dim: 25
-  dropout: 0.4
-  # true feeds the CRF the softmax's probabilities and not their logarithms. That model hardly learns.
-  probabilities: false
 data:
   batch_size: 64
 trainer:

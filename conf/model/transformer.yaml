@@ -1,4 +1,2 @@
-# A pretrained encoder of the BERT family, from the hub or a folder, under a new CRF.
+# A pretrained encoder, from the hub or a folder, under a new CRF. model.encoder names it.
 kind: transformer
-encoder: FacebookAI/roberta-base
-dropout: 0.1

@@ -1,3 +1,4 @@
 name: rmsprop
-lr: ${by_base:0.005,${method.transformer_lr}}
 decay: false
+per_base:
+  bilstm: {lr: 0.005}

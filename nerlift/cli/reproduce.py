@@ -24,8 +24,8 @@ def reproduce(
 ) -> None:
     """Run what a table or figure needs, skip the jobs that have finished, and report."""
     from nerlift.cli.tables import show
+    from nerlift.experiments.config.plans import load_plan, shipped_names
     from nerlift.experiments.reproduce import reproduction
-    from nerlift.experiments.reproduce.plans import load_plan, shipped_names
 
     if name is None:
         show(*(f"{each:<12}{load_plan(each)[0].title}" for each in shipped_names()))

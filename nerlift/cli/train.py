@@ -28,6 +28,11 @@ def adapt(context: typer.Context) -> None:
 
 
 def _launch(command: str, arguments: list[str]) -> None:
+    if {"--help", "-h"} & {*arguments}:
+        from nerlift.experiments.config.reference import help_page
+
+        print(help_page(command), end="")
+        return
     from nerlift.experiments.launch.app import main
 
     main(command, arguments, log_to_stderr, _show_run, _show_sweep)

@@ -10,11 +10,13 @@ from typing import Any, ClassVar
 
 from hydra.core.hydra_config import HydraConfig
 from hydra.experimental.callback import Callback
-from omegaconf import DictConfig, read_write
+from omegaconf import DictConfig, OmegaConf, read_write
 
 from nerlift.errors import NerliftError
+from nerlift.experiments.config.overrides import typed_keys
+from nerlift.experiments.config.settings import Typed
 from nerlift.experiments.launch.jobs import Job
-from nerlift.experiments.launch.processes import torchrun_launch
+from nerlift.experiments.run.devices import torchrun_launch
 from nerlift.storage import atomic
 
 log = logging.getLogger(__name__)
@@ -67,16 +69,18 @@ def _prepare_optuna(sweeper: Any) -> None:
 def run_in_sweep(config: DictConfig) -> float | None:
     """Return dev F1, or `None` if the job failed: an exception would make a sweeper drop later jobs."""
     hydra = HydraConfig.get()
+    # Hydra has resolved this folder already, and would take a `${` in its name for an interpolation again.
+    runtime: Any = OmegaConf.to_container(hydra.runtime, resolve=False)
     outcome, job = Outcome([*hydra.overrides.task]), None
 
     def record() -> None:
         if job is None or job.is_first:
             outcome.folder = str(job.folder) if job and job.folder.exists() else ""
-            with atomic(Path(hydra.runtime.output_dir, "jobs", f"{hydra.job.num}.json")) as draft:
+            with atomic(Path(runtime["output_dir"], "jobs", f"{hydra.job.num}.json")) as draft:
                 draft.write_text(json.dumps(asdict(outcome)))
 
     try:
-        job = Job(config, outcome.overrides)
+        job = Job(config, outcome.overrides, Typed(typed_keys(outcome.overrides), in_sweep=True))
         record()
         status = SKIPPED if job.is_finished else TRAINED
         metrics = job.run().metrics

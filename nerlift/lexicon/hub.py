@@ -11,6 +11,7 @@ from typing import Any
 
 from nerlift.errors import NerliftError
 
+DEFAULT_ENCODER = "FacebookAI/roberta-base"
 CONFIG = "config.json"
 LOG_IN = "run `hf auth login` or set HF_TOKEN"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)

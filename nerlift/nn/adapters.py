@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from nerlift.errors import NerliftError
 from nerlift.nn import kernels
-from nerlift.nn.layers import BiLSTM, Linear
+from nerlift.nn.layers import BiLSTM, Linear, evaluating
 from nerlift.nn.rows import RowModule, gather, over_rows
 
 AdapterChoice: TypeAlias = str | Mapping[str, Any] | nn.Module | Callable[[int], nn.Module] | None
@@ -121,8 +121,5 @@ def describe_adapter(adapter: nn.Module | None) -> dict[str, Any] | None:
 def output_width(adapter: nn.Module | None, width: int) -> int:
     if adapter is None:
         return width
-    was_training = adapter.training
-    with torch.no_grad():
-        width = over_rows(adapter.eval(), torch.zeros(2, width), torch.tensor([2])).shape[1]
-    adapter.train(was_training)
-    return width
+    with torch.no_grad(), evaluating(adapter):
+        return over_rows(adapter, torch.zeros(2, width), torch.tensor([2])).shape[1]

@@ -27,10 +27,14 @@ def _keys(text: Text) -> list[str]:
     ]
 
 
-class StateMemory:
-    """Keeps the states of the sentences that it was told to expect again, up to `MOST_BYTES`."""
+class StateCache:
+    """Keeps the states of the sentences that it was told to expect again, up to `MOST_BYTES`.
 
-    def __init__(self) -> None:
+    They are those after the base's lowest `depth` layers or, at 0, those of the whole base.
+    """
+
+    def __init__(self, depth: int = 0) -> None:
+        self.depth = depth
         self._expected: set[str] = set()
         self._states: dict[str, Tensor] = {}
         self._room = MOST_BYTES
@@ -57,14 +61,14 @@ class StateMemory:
             self._room -= rows.nbytes
 
 
-class DiskMemory(StateMemory):
-    """Also keeps all states in the user's cache, a file to a sentence, for other runs with the same layers.
+class DiskStateCache(StateCache):
+    """Also keeps them in the user's cache, a file to a sentence, for other runs with the same layers.
 
     A file that is damaged, or that cannot be written, only costs the time to compute its states again.
     """
 
-    def __init__(self, fingerprint: str, width: int, device: torch.device) -> None:
-        super().__init__()
+    def __init__(self, fingerprint: str, depth: int, width: int, device: torch.device) -> None:
+        super().__init__(depth)
         self._folder, self._width, self._device = cache_folder() / "states" / fingerprint, width, device
         self._disk_room = 0
         with suppress(OSError):
@@ -87,7 +91,7 @@ class DiskMemory(StateMemory):
 
     def _keep(self, key: str, rows: Tensor) -> None:
         super()._keep(key, rows)
-        if self._disk_room > 0:
+        if key in self._expected and self._disk_room > 0:
             self._disk_room -= rows.nbytes
             content = rows.float().cpu().numpy().tobytes()
             with suppress(OSError), atomic(self._folder / key, durable=False) as draft:

@@ -58,6 +58,9 @@ class Head(nn.Module):
             return self.scores.weight
         return self.scores.weight * self.paces + self.shared @ self.parts
 
+    def calibrate(self, slope_and_offset: tuple[float, float]) -> None:
+        self.calibration.copy_(torch.tensor(slope_and_offset))
+
     @torch.no_grad()
     def start_from(self, weight: Float[Tensor, "width tag"]) -> None:
         self.scores.weight.copy_(weight / self.paces if self.tied else weight)

@@ -20,6 +20,18 @@ def is_frozen(module: nn.Module) -> bool:
 
 
 @contextmanager
+def evaluating(module: nn.Module) -> Iterator[None]:
+    """Put a module in evaluation mode, and then each of its parts back in the mode that it had."""
+    modes = {part: part.training for part in module.modules()}
+    module.eval()
+    try:
+        yield
+    finally:
+        for part, mode in modes.items():
+            part.training = mode
+
+
+@contextmanager
 def scaled_dropout(module: nn.Module, scale: float) -> Iterator[None]:
     layers: list[Any] = [*module.modules()] if scale != 1 else []
     rates = {layer: layer.dropout for layer in layers if isinstance(vars(layer).get("dropout"), float)}

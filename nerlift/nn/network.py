@@ -1,15 +1,14 @@
 """The one network: a base, an adapter in either slot or none, and a head."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
 from importlib.metadata import version
 from itertools import chain
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from nerlift.errors import NerliftError
@@ -17,15 +16,13 @@ from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice, describe_adapter, make_adapter, output_width
 from nerlift.nn.bases.base import Base, Inputs, to_inputs
-from nerlift.nn.bases.bilstm import BiLSTMBase
-from nerlift.nn.bases.hampton import HamptonBase
-from nerlift.nn.bases.transformer import TransformerBase
+from nerlift.nn.bases.kinds import restore_base
 from nerlift.nn.crf import Prediction
-from nerlift.nn.frozen_state_cache import DiskMemory, StateMemory, fingerprint
+from nerlift.nn.frozen_state_cache import DiskStateCache, StateCache, fingerprint
 from nerlift.nn.gazetteer_features import GazetteerFeatures
 from nerlift.nn.head import Head
 from nerlift.nn.layers import is_frozen
-from nerlift.nn.rows import gather, over_rows
+from nerlift.nn.rows import gather, live_positions, over_rows, pad
 from nerlift.nn.text import Text
 from nerlift.text.sentence import Sentence
 
@@ -33,11 +30,24 @@ SLOTS = ("sentence_adapter", "output_adapter")
 OPTIONAL_LAYERS = ("gazetteer", *SLOTS)
 
 
-def base_class(kind: str) -> type[Base]:
-    bases = {base.kind: base for base in (BiLSTMBase, HamptonBase, TransformerBase)}
-    if kind not in bases:
-        raise NerliftError(f"There is no base of the kind {kind!r}. Choose from {', '.join(bases)}.")
-    return bases[kind]
+class Outputs(NamedTuple):
+    """A batch as the network sees it. The tensors are padded to the longest sentence, with zeros.
+
+    Attributes:
+        words: Each sentence's words, which are normalised, and may be cut otherwise than its tokens.
+        states: What the head reads.
+        emissions: The head's score for each of `network.head.crf.tags`.
+        tags: The number of each word's right tag.
+        mask: Where the words are.
+        loss: The mean negative log-likelihood of a sentence.
+    """
+
+    words: Sequence[Sequence[str]]
+    states: Float[Tensor, "sentence word width"]
+    emissions: Float[Tensor, "sentence word tag"]
+    tags: Int[Tensor, "sentence word"]
+    mask: Bool[Tensor, "sentence word"]
+    loss: Float[Tensor, ""]
 
 
 class Network(nn.Module):
@@ -52,6 +62,10 @@ class Network(nn.Module):
     ) -> None:
         super().__init__()
         self.base = base
+        if not base.input_width and (gazetteer or sentence_adapter is not None):
+            raise NerliftError(
+                "This base makes its own input vectors, so it can have no gazetteer or sentence adapter."
+            )
         if isinstance(gazetteer, Gazetteer):
             gazetteer = GazetteerFeatures(gazetteer, base.input_width)
         self.gazetteer = gazetteer
@@ -63,7 +77,12 @@ class Network(nn.Module):
         self.output_adapter = make_adapter(output_adapter, base.width)
         self.width = output_width(self.output_adapter, base.width)
         self.head = labels if isinstance(labels, Head) else self.new_head(labels, **head_options)
-        self.memory: StateMemory | None = None
+        # A fit's callbacks set these two.
+        self.cache: StateCache | None = None
+        self.captured_loss: Callable[[Sequence[Sentence]], Tensor] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "cache": None, "captured_loss": None}
 
     def new_head(self, labels: Iterable[str], **options: bool) -> Head:
         return Head(self.width, labels, self.base.dropout, self.base.softmax, **options)
@@ -86,10 +105,8 @@ class Network(nn.Module):
         }
 
     @classmethod
-    def restore(
-        cls, description: Mapping[str, Any], vectors: WordVectors | None, **own: AdapterChoice
-    ) -> Self:
-        """Return a network that the described one's weights fit. `own` supplies users' adapters, by slot."""
+    def restore(cls, description: Mapping[str, Any], vectors: WordVectors | None, **own: Any) -> Self:
+        """Return a network that the described one's weights fit. `own` supplies users' modules, by slot."""
         adapters = {slot: description[slot] for slot in SLOTS}
         for slot, adapter in adapters.items():
             if adapter and adapter["kind"] == "custom":
@@ -99,7 +116,7 @@ class Network(nn.Module):
                         f"nerlift. Open it in Python, and pass that class or an instance as {slot}=."
                     )
                 adapters[slot] = deepcopy(own[slot])
-        base = base_class(description["kind"]).restore(description["base"], vectors)
+        base = restore_base(description["kind"], description["base"], vectors, own.get("base"))
         lists = {name: entries.split("\n") for name, entries in description["gazetteer"]}
         gazetteer = Gazetteer(lists) if lists else None
         return cls(base, description["labels"], gazetteer=gazetteer, **adapters, **description["head"])
@@ -109,16 +126,30 @@ class Network(nn.Module):
         """Whether training leaves the base's states for a sentence as they are."""
         return all(map(is_frozen, filter(None, (self.base, self.gazetteer, self.sentence_adapter))))
 
-    def new_memory(self, precision: str) -> StateMemory | None:
+    def new_cache(self, precision: str) -> StateCache | None:
         """Return a place for the states that training leaves as they are, if there are any."""
-        base, fronts = self.base, [*filter(None, (self.gazetteer, self.sentence_adapter))]
-        if not (isinstance(base, TransformerBase) and base.frozen_depth and not fronts):
-            return StateMemory() if self.has_fixed_base else None
-        frozen = [*base.layers().values()][: 1 + base.frozen_depth]
-        device = base.words.table.device
+        base = self.base
+        if not base.frozen_depth or self.gazetteer or self.sentence_adapter:
+            return StateCache() if self.has_fixed_base else None
+        frozen = [*chain.from_iterable([*base.layers().values()][: 1 + base.frozen_depth])]
         # A device and a precision round in their own ways, and a run must not depend on what ran before it.
-        about = base.tokenizer, base.heads, base.words.norm.eps, device.type, precision, version("nerlift")
-        return DiskMemory(fingerprint(about, chain.from_iterable(frozen)), base.width, device)
+        about = (
+            {**base.describe(), "encoder": None, "dropout": None},
+            frozen[0].device.type,
+            precision,
+            version("nerlift"),
+        )
+        return DiskStateCache(fingerprint(about, frozen), base.frozen_depth, base.width, frozen[0].device)
+
+    def expect_again(self, sentences: Sequence[Sentence]) -> None:
+        """Say that these will come again, so that their frozen layers' states are worth keeping."""
+        if self.cache is not None:
+            self.cache.expect(Text.of(sentences))
+
+    def running_statistics(self) -> list[Tensor]:
+        """Return the buffers that training changes, such as a batch norm's in a module of the user's."""
+        layers = [layer for layer in self.modules() if getattr(layer, "track_running_stats", False)]
+        return [buffer for layer in layers for buffer in layer.buffers()]
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
@@ -127,7 +158,7 @@ class Network(nn.Module):
                 layer.eval()
         return self
 
-    def arrays(self, text: Text) -> dict[str, np.ndarray]:
+    def arrays(self, text: Text) -> dict[str, Any]:
         matches = {"matches": self.gazetteer.gazetteer.mark(text.tokens)} if self.gazetteer else {}
         return {**self.base.read(text), **matches, "lengths": text.lengths()}
 
@@ -152,29 +183,49 @@ class Network(nn.Module):
 
     def forward(self, text: Text) -> tuple[Float[Tensor, "token width"], Tensor]:
         """Return what a head reads, and the sentences' lengths."""
-        if self.memory is None:
+        if self.cache is None:
             inputs = self.read(text)
             states, lengths = self.encode(inputs), inputs["lengths"]
         else:
-            states, lengths = self._recalled(text, self.memory), torch.from_numpy(text.lengths())
+            states, lengths = self._recalled(text, self.cache), torch.from_numpy(text.lengths())
         return self.adapt_output(states, lengths), lengths
 
-    def _recalled(self, text: Text, memory: StateMemory) -> Tensor:
-        base = self.base
-        if not (isinstance(memory, DiskMemory) and isinstance(base, TransformerBase)):
-            return memory.recall(text, lambda new: self.encode(self.read(new)).split(new.lengths().tolist()))
+    def _recalled(self, text: Text, cache: StateCache) -> Tensor:
+        if not cache.depth:
+            return cache.recall(text, lambda new: self.encode(self.read(new)).split(new.lengths().tolist()))
 
         def lower(new: Text) -> Sequence[Tensor]:
             inputs = self.read(new)
-            return base.lower(inputs, base.frozen_depth).split(inputs["piece_lengths"].tolist())
+            return self.base.lower(inputs, cache.depth).split(inputs["piece_lengths"].tolist())
 
-        return base.upper(memory.recall(text, lower), self.read(text), base.frozen_depth)
+        return self.base.upper(cache.recall(text, lower), self.read(text), cache.depth)
 
     def loss(self, sentences: Sequence[Sentence], head: Head | None = None) -> Float[Tensor, ""]:
         """Return the negative log-likelihood of the sentences' spans, summed."""
+        return (
+            self.captured_loss(sentences)
+            if self.captured_loss and head is None
+            else self.eager_loss(sentences, head)
+        )
+
+    def eager_loss(self, sentences: Sequence[Sentence], head: Head | None = None) -> Float[Tensor, ""]:
         head = head or self.head
         states, lengths = self(Text.of(sentences))
         return head.crf(head(states, lengths), lengths, [sentence.spans for sentence in sentences])
+
+    def outputs(self, sentences: Sequence[Sentence]) -> Outputs:
+        text, spans = Text.of(sentences), [sentence.spans for sentence in sentences]
+        states, lengths = self(text)
+        emissions, longest = self.head(states, lengths), int(lengths.max())
+        tags = torch.from_numpy(self.head.crf.tags.encode(spans, lengths.tolist())).to(states.device)
+        return Outputs(
+            text.tokens,
+            pad(states, lengths, longest),
+            pad(emissions, lengths, longest),
+            pad(tags[:, None], lengths, longest)[..., 0],
+            live_positions(lengths, longest).to(states.device),
+            self.head.crf(emissions, lengths, spans) / len(sentences),
+        )
 
     def predict(self, text: Text) -> list[Prediction]:
         if not any(map(len, text.tokens)):

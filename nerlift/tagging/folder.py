@@ -12,7 +12,6 @@ from xxhash import xxh3_128
 from nerlift.errors import NerliftError
 from nerlift.lexicon.hub import CONFIG, model_folder
 from nerlift.lexicon.vectors import load_vectors
-from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import atomic
 from nerlift.tagging.card import model_card
 from nerlift.tagging.history import read_history, write_history
@@ -60,7 +59,7 @@ def save_model(model: Model, folder: str | PathLike[str], with_history: bool = F
             vectors.save(draft)
 
 
-def read_model(folder: str | PathLike[str], **own: AdapterChoice) -> Model:
+def read_model(folder: str | PathLike[str], **own: Any) -> Model:
     folder = model_folder(folder)
     try:
         description = json.loads(_read(folder / CONFIG))

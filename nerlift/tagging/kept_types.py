@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from operator import attrgetter
 
+from nerlift.errors import NerliftError
 from nerlift.tagging.domains import Words, fit_router
 from nerlift.tagging.model import Model
 from nerlift.text.sentence import Entity, Sentence
@@ -23,6 +24,10 @@ def keep_types(model: Model, source: Model, examples: Sequence[Sentence]) -> Non
             known.update(part.network.labels)
     model.kept = kept[::-1]
     if kept:
+        if kept[-1].network.base.vectors is not model.network.base.vectors:
+            raise NerliftError(
+                "The old types can be kept only with the source's own vectors. Leave those as they are."
+            )
         own = [example.tokens for example in examples if example.spans]
         model.router = fit_router(model.kept[0].network.base, [part.domain() for part in model.kept], own)
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 
 from nerlift.lexicon.vectors import WordVectors
-from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.network import Network
 from nerlift.nn.tags import TagSet
 from nerlift.tagging import migration
 from nerlift.tagging.domains import Router, mean_vector, typical_counts
 from nerlift.tagging.history import History
+from nerlift.text.entity_types import type_key
 from nerlift.text.segmenting.segmenter import Segmenter
 
 FORMAT = 2
@@ -72,10 +72,10 @@ class Model:
 
     def respell(self, labels: Iterable[str]) -> None:
         """Spell each type as `labels` does, where the two differ only in case."""
-        spellings = {label.casefold(): label for label in labels}
+        spellings = {type_key(label): label for label in labels}
         for part in self.parts:
             crf = part.network.head.crf
-            respelled = [spellings.get(label.casefold(), label) for label in crf.tags.labels]
+            respelled = [spellings.get(type_key(label), label) for label in crf.tags.labels]
             if len({*respelled}) == len(respelled):
                 crf.tags = TagSet(respelled)
 
@@ -111,7 +111,7 @@ class Model:
         histories: Sequence[History],
         weights: Sequence[Mapping[str, Tensor]],
         strict: bool = True,
-        **own: AdapterChoice,
+        **own: Any,
     ) -> "Model":
         """`histories`, which may be empty, and `weights` have an item for each part."""
         if description["vectors"] != (vectors and vectors.fingerprint):

@@ -1,9 +1,9 @@
 """A model from wherever users keep one: a folder or the hub, in nerlift's format or transformers'."""
 
 from os import PathLike
+from typing import Any
 
 from nerlift.lexicon.hub import is_hub_id, model_config, model_folder
-from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.bases.pretrained import open_pretrained
 from nerlift.nn.network import Network
 from nerlift.tagging.folder import read_model
@@ -11,8 +11,8 @@ from nerlift.tagging.model import Model
 from nerlift.tagging.sharing import fetch_model
 
 
-def load_model(location: str | PathLike[str], **own: AdapterChoice) -> Model:
-    """`own` supplies users' adapters, by slot. A bare encoder gives a model with no types."""
+def load_model(location: str | PathLike[str], **own: Any) -> Model:
+    """`own` supplies users' modules, by slot. A bare encoder gives a model with no types."""
     is_remote = is_hub_id(location)
     if is_remote and (folder := fetch_model(str(location))):
         return read_model(folder, **own)

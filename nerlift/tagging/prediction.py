@@ -116,8 +116,8 @@ def _predict(part: Model, documents: Sequence[Document]) -> list[Tagged]:
 
 
 def _in_batches(network: Network, text: Text) -> Iterator[Prediction]:
-    if network.memory is not None:
-        network.memory.expect(text)
+    if network.cache is not None:
+        network.cache.expect(text)
     first, size, tags = 0, 0, len(network.head.crf.tags)
     for last, tokens in enumerate(text.tokens, 1):
         size += len(tokens)

@@ -4,6 +4,7 @@ import logging
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from filelock import FileLock
 
@@ -11,7 +12,6 @@ from nerlift.errors import NerliftError
 from nerlift.formats.decoding import read_text
 from nerlift.lexicon.hub import CONFIG, LOG_IN, explaining, hub_config, model_config, model_folder
 from nerlift.lexicon.vectors.tables import VECTOR_FILES
-from nerlift.nn.adapters import AdapterChoice
 from nerlift.storage import cache_folder
 from nerlift.tagging.card import FORMAT_1_DISCLOSURE, card_for_hub, disclosure, model_card
 from nerlift.tagging.folder import CARD, WEIGHTS, check_format, read_model, save_model
@@ -40,9 +40,7 @@ def fetch_model(repository: str) -> Path | None:
     return folder
 
 
-def push_model(
-    location: str | PathLike[str], repository: str, public: bool = False, **own: AdapterChoice
-) -> str:
+def push_model(location: str | PathLike[str], repository: str, public: bool = False, **own: Any) -> str:
     """Upload a model's own files and its card in one commit, and return the repository's address."""
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_token
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from copy import copy
+from copy import copy, deepcopy
 from functools import cache
 from os import PathLike
 
@@ -10,6 +10,7 @@ import torch
 
 from nerlift.errors import NerliftError
 from nerlift.nn.adapters import AdapterChoice
+from nerlift.nn.bases.custom import CustomChoice
 from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
 from nerlift.tagging.prediction import Tagged, Texts, predict
@@ -20,14 +21,15 @@ def load(
     path: str | PathLike[str],
     device: str | torch.device | None = None,
     *,
+    base: CustomChoice | None = None,
     sentence_adapter: AdapterChoice = None,
     output_adapter: AdapterChoice = None,
 ) -> "Tagger":
     """Open a model folder or a hub id, on the CPU unless `device` says otherwise.
 
-    A model with an adapter of your own needs its class, or an instance, under the name of its slot.
+    A model with a base or an adapter of your own needs its class, or an instance, under the name of its slot.
     """
-    model = load_model(path, sentence_adapter=sentence_adapter, output_adapter=output_adapter)
+    model = load_model(path, base=base, sentence_adapter=sentence_adapter, output_adapter=output_adapter)
     if not model.labels:
         raise NerliftError(f"{path} is an encoder, not a tagger. Give it to `nerlift adapt` as source.model.")
     if device is not None:
@@ -36,7 +38,7 @@ def load(
         except (RuntimeError, AssertionError, ImportError) as error:
             reason = str(error).splitlines()[0]
             raise NerliftError(f"The device {str(device)!r} cannot be used ({reason}). Try cpu.") from None
-    return Tagger(model)
+    return Tagger(model, copy_weights=False)
 
 
 @cache
@@ -54,7 +56,9 @@ class Tagger:
         trained_on: The `fingerprints` of its training sentences. Empty away from the run that made it.
     """
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, copy_weights: bool = True) -> None:
+        """Without `copy_weights` it takes the model over, and freezes it."""
+        model = deepcopy(model) if copy_weights else model
         model.networks().eval().requires_grad_(False)
         self.model, self.labels, self.trained_on = model, model.labels, model.history.trained_on
         _use_one_thread_after_a_fork()

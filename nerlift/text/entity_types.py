@@ -11,6 +11,11 @@ from nerlift.text.sentence import Sentence
 log = logging.getLogger(__name__)
 
 
+def type_key(label: str) -> str:
+    """Return what all the spellings of a type have in common."""
+    return unicodedata.normalize("NFKC", label).casefold()
+
+
 def count_types(sentences: Iterable[Sentence]) -> Counter[str]:
     return Counter(span.label for sentence in sentences for span in sentence.spans)
 
@@ -20,9 +25,7 @@ def respellings(corpora: Sequence[Sequence[Sentence]], known: Sequence[str] = ()
     labels = [*known, *(label for corpus in corpora for label, _ in count_types(corpus).most_common())]
     labels += [span.label for corpus in corpora for sentence in corpus for span in sentence.overlapped]
     main: dict[str, str] = {}
-    chosen = {
-        label: main.setdefault(unicodedata.normalize("NFKC", label).casefold(), label) for label in labels
-    }
+    chosen = {label: main.setdefault(type_key(label), label) for label in labels}
     return {label: spelling for label, spelling in chosen.items() if label != spelling and label not in known}
 
 

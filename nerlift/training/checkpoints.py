@@ -4,26 +4,28 @@ import io
 import pickle
 import zipfile
 import zlib
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any, Self
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import torch
+from pytorch_lightning import LightningModule
 from pytorch_lightning.plugins import TorchCheckpointIO
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors.tables import MANIFEST_FILE, VECTOR_FILES, WordVectors, load_vectors
-from nerlift.nn.adapters import AdapterChoice
+from nerlift.nn.network import SLOTS
 from nerlift.storage import atomic
 from nerlift.tagging.folder import check_format
 from nerlift.tagging.history import History
 from nerlift.tagging.model import Model, weights_under
-from nerlift.training.hooks import ModuleHooks
-from nerlift.training.mentions import Mentions
+from nerlift.training.internals import attached_trainer
 
 KEY = "nerlift"
+M = TypeVar("M", bound=LightningModule)
 
 
 class RunCheckpointIO(TorchCheckpointIO):
@@ -94,77 +96,64 @@ def _checkpoint_vectors(checkpoint: dict[str, Any], path: str | PathLike[str]) -
         return load_vectors(folder)
 
 
-class Checkpointing(ModuleHooks):
-    """Puts into a module's checkpoints all that is needed to build it again."""
+def add_model(checkpoint: dict[str, Any], module: Any) -> None:
+    """Put into a checkpoint all that is needed to build the module again."""
+    model = module.model
+    checkpoint[KEY] = {
+        "model": model.describe(),
+        "history": [part.history.describe() for part in model.parts],
+        "options": dict(module.hparams),
+        "mentions": module.mentions,
+    }
+    vectors = model.network.base.vectors
+    if vectors and not isinstance(module.trainer.strategy.checkpoint_io, RunCheckpointIO):
+        checkpoint[KEY]["vectors"] = _pack_vectors(vectors)
 
-    mentions: Mentions
 
-    @property
-    def model(self) -> Model:
-        raise NotImplementedError
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint[KEY] = {
-            "model": self.model.describe(),
-            "history": [part.history.describe() for part in self.model.parts],
-            "options": dict(self.hparams),
-            "mentions": self.mentions,
-        }
-        vectors = self.model.network.base.vectors
-        if vectors and not isinstance(self.trainer.strategy.checkpoint_io, RunCheckpointIO):
-            checkpoint[KEY]["vectors"] = _pack_vectors(vectors)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        if (trainer := self._trainer) is None:
-            return
-        path = Path(trainer.ckpt_path or "")
-        # A stock Trainer has read the file by itself.
-        if (
-            path.is_file()
-            and not isinstance(trainer.strategy.checkpoint_io, RunCheckpointIO)
-            and not _is_intact(path)
-        ):
-            raise NerliftError(f"{path} is damaged. Use another checkpoint.")
-        stored, own = (
-            checkpoint[KEY]["model"]["parts"][-1]["network"]["base"],
-            self.model.network.base.describe(),
+def check_resumable(checkpoint: dict[str, Any], module: Any) -> None:
+    """Refuse weights that would load without an error, and mean something else."""
+    if (trainer := attached_trainer(module)) is None:
+        return
+    path = Path(trainer.ckpt_path or "")
+    # A stock Trainer has read the file by itself.
+    if (
+        path.is_file()
+        and not isinstance(trainer.strategy.checkpoint_io, RunCheckpointIO)
+        and not _is_intact(path)
+    ):
+        raise NerliftError(f"{path} is damaged. Use another checkpoint.")
+    if _symbols(checkpoint[KEY]["model"]) != _symbols(module.model.describe()):
+        raise NerliftError(
+            f"The weights in {path} are for other words or letters than this module has. "
+            "Open the file with load_from_checkpoint, or train from the start."
         )
-        if any(stored.get(symbols) != own.get(symbols) for symbols in ("alphabet", "words")):
-            raise NerliftError(
-                f"The weights in {path} are for other words or letters than this module has. "
-                "Open the file with load_from_checkpoint, or train from the start."
-            )
 
-    @classmethod
-    def load_from_checkpoint(  # type: ignore[override]
-        cls,
-        checkpoint_path: str | PathLike[str],
-        map_location: str | torch.device | None = None,
-        *,
-        strict: bool = True,
-        sentence_adapter: AdapterChoice = None,
-        output_adapter: AdapterChoice = None,
-        **options: Any,
-    ) -> Self:
-        """Rebuild the module from the checkpoint alone, running no code from it. `options` override its own.
 
-        An adapter of your own needs its class, or an instance, under the name of its slot.
-        """
-        checkpoint = read_checkpoint(checkpoint_path)
-        stored, vectors = checkpoint[KEY], _checkpoint_vectors(checkpoint, checkpoint_path)
-        kept = (f"kept_networks.{number}." for number in range(len(stored["model"]["parts"]) - 1))
-        model = Model.restore(
-            stored["model"],
-            vectors,
-            [*map(History.restore, stored.get("history", ()))],
-            weights_under([*kept, "network."], checkpoint["state_dict"]),
-            strict,
-            sentence_adapter=sentence_adapter,
-            output_adapter=output_adapter,
-        )
-        for lightning_option in ("weights_only", "hparams_file"):
-            options.pop(lightning_option, None)
-        module = cls(model, **{**stored["options"], "mentions": stored["mentions"], **options})
-        module.on_load_checkpoint(checkpoint)
-        module.load_state_dict(checkpoint["state_dict"], strict)
-        return module.to(map_location or "cpu")
+def _symbols(description: Mapping[str, Any]) -> list[Any]:
+    base = description["parts"][-1]["network"]["base"]
+    return [description["vectors"], base.get("alphabet"), base.get("words")]
+
+
+def load_module(
+    module_class: type[M], path: str | PathLike[str], strict: bool, options: Mapping[str, Any]
+) -> M:
+    checkpoint, own_names = read_checkpoint(path), ("base", *SLOTS)
+    stored = checkpoint[KEY]
+    kept = (f"kept_networks.{number}." for number in range(len(stored["model"]["parts"]) - 1))
+    model = Model.restore(
+        stored["model"],
+        _checkpoint_vectors(checkpoint, path),
+        [*map(History.restore, stored.get("history", ()))],
+        weights_under([*kept, "network."], checkpoint["state_dict"]),
+        strict,
+        **{name: options.get(name) for name in own_names},
+    )
+    given = {
+        name: value
+        for name, value in options.items()
+        if name not in (*own_names, "weights_only", "hparams_file")
+    }
+    module = module_class(model, **{**stored["options"], "mentions": stored["mentions"], **given})
+    module.on_load_checkpoint(checkpoint)
+    module.load_state_dict(checkpoint["state_dict"], strict)
+    return module

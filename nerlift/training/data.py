@@ -6,13 +6,16 @@ from os import PathLike
 from typing import Any, TypeAlias
 
 import numpy as np
+from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, DistributedSampler
 
+from nerlift.errors import NerliftError
 from nerlift.formats.reading import align_types, read_records
+from nerlift.recipe import Recipe
 from nerlift.text.segmenting.pieces import rejoined, training_sentences
 from nerlift.text.sentence import Sentence
 from nerlift.text.splits.holdout import hold_out, take_fraction
-from nerlift.training.hooks import DataHooks
+from nerlift.training.internals import steps_already_taken
 
 Corpus: TypeAlias = str | PathLike[str] | Sequence[Sentence]
 
@@ -34,7 +37,13 @@ class Batch:
         return len(self.sentences)
 
 
-class Steps(DistributedSampler[Any]):
+def sentences_of(batch: Batch) -> list[Sentence]:
+    if not isinstance(batch, Batch):
+        raise NerliftError("Give the DataLoader a list of Sentences, and collate_fn=module.collate.")
+    return batch.sentences
+
+
+class StepSampler(DistributedSampler[Any]):
     """The sentences of each step, for all processes together. Lightning adds no padding to this class.
 
     With a seed, they are of similar length, in an order that depends only on that and the epoch.
@@ -65,7 +74,7 @@ def _share(rank: int, processes: int, is_training: bool, step: Sequence[Sentence
     return Batch(own or ([step[0]] if is_training else []), len(own) * processes / len(step))
 
 
-class Loaders(DataHooks):
+class NerDataModule(LightningDataModule):
     """Training, dev and test sentences, from files or from memory. It serves any of nerlift's modules.
 
     Under DDP, `batch_size` counts one process's sentences, and none is repeated or left out.
@@ -83,12 +92,11 @@ class Loaders(DataHooks):
         train: Corpus,
         dev: Corpus | None = None,
         test: Corpus | None = None,
-        batch_size: int = 32,
+        batch_size: int = Recipe.batch_size,
         fraction: float = 1.0,
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.trainer = None
         records, self.dev, self.test = align_types([_records(part) for part in (train, dev, test)])
         self.train = training_sentences(records)
         if dev is None:
@@ -115,13 +123,12 @@ class Loaders(DataHooks):
         return DataLoader(
             np.fromiter(sentences, object, len(sentences)),  # type: ignore[arg-type]
             batch_size=None,
-            sampler=Steps([*map(len, sentences)], size * processes, seed, self._steps_done),
+            sampler=StepSampler([*map(len, sentences)], size * processes, seed, self._steps_done),
             collate_fn=partial(_share, rank, processes, seed is not None),
         )
 
     def _steps_done(self) -> int:
-        loop = self.trainer and self.trainer.fit_loop
-        return loop.batch_idx + 1 if loop and loop.restarting else 0
+        return steps_already_taken(self.trainer) if self.trainer else 0
 
 
 def _records(corpus: Corpus | None) -> list[Sentence]:

@@ -8,10 +8,8 @@ from torch.nn.functional import one_hot
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
 from nerlift.text.sentence import Sentence
-from nerlift.training.presets import ByBase, preset
 
 _BATCH = 256
-_MOST_SENTENCES = ByBase(4000, 500)
 # The source calls many of the target's entities O, and an entity tag that copied O would never win.
 _WEIGHT_OF_O = 0.1
 _SMALLEST_SHARE = 0.02
@@ -22,7 +20,7 @@ def start_head(network: Network, source: Network, train: Sequence[Sentence]) -> 
     """Make each target tag the mix of the source's tags that the source gives its tokens."""
     old, new = source.eval().head, network.eval().head
     together = torch.zeros(len(new.crf.tags), len(old.crf.tags))
-    train = train[:: -(-len(train) // preset(_MOST_SENTENCES, source.base.kind))]
+    train = train[:: -(-len(train) // source.base.defaults.head_start_sentences)]
     batches = [train[start : start + _BATCH] for start in range(0, len(train), _BATCH)]
     for batch in batches:
         states, lengths = source(Text.of(batch))

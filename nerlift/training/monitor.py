@@ -1,7 +1,7 @@
 """How training is going, logged with each dev check."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import hypot
 from typing import Any, cast
 
@@ -9,7 +9,7 @@ import torch
 from pytorch_lightning import Callback, LightningModule, Trainer
 
 from nerlift.training.data import Batch
-from nerlift.training.steps import TaggerSteps
+from nerlift.training.modules import TaggerModule
 
 
 class Monitor(Callback):
@@ -28,7 +28,8 @@ class Monitor(Callback):
     def setup(self, trainer: Trainer, module: LightningModule, stage: str) -> None:
         # Lightning restores a checkpoint only after this hook, so a resumed run sees the same weights here.
         if stage == "fit":
-            self._origin = {name: [*map(torch.clone, layer)] for name, layer in _trained(module).items()}
+            layers = cast(TaggerModule, module).base_layers().values()
+            self._origin = {p: p.detach().cpu().clone() for layer in layers for p in layer if p.requires_grad}
 
     def on_train_start(self, *_: Any) -> None:
         self._started = time.monotonic()
@@ -51,8 +52,8 @@ class Monitor(Callback):
             values["train/loss"] = float(trainer.callback_metrics["train/loss"])
         for number, group in enumerate(trainer.optimizers[0].param_groups):
             values[f"lr/{group.get('name', number)}"] = group["lr"]
-        for name, layer in _trained(module).items():
-            values[f"drift/{name}"] = _drift(layer, self._origin[name])
+        for name, layer in _with_parents(cast(TaggerModule, module).base_layers()).items():
+            values[f"drift/{name}"] = _drift([(p, self._origin[p]) for p in layer if p in self._origin])
         module.log_dict(values, sync_dist=True)
 
     def on_validation_end(self, *_: Any) -> None:
@@ -71,15 +72,15 @@ class Monitor(Callback):
         return self._earlier_seconds + (0 if self._started is None else time.monotonic() - self._started)
 
 
-def _trained(module: LightningModule) -> dict[str, list[torch.Tensor]]:
-    """Return each base layer's weights that learn, on the CPU. A frozen layer has none."""
-    return {
-        name: [parameter.detach().cpu() for parameter in layer if parameter.requires_grad]
-        for name, layer in cast(TaggerSteps, module).base_layers().items()
-        if layer
-    }
+def _with_parents(layers: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+    """Add `encoder` for all of `encoder.0`, `encoder.1` and so on."""
+    found: dict[str, list[Any]] = {}
+    for name, layer in layers.items():
+        for key in dict.fromkeys([name.partition(".")[0], name] if layer else ()):
+            found.setdefault(key, []).extend(layer)
+    return found
 
 
-def _drift(weights: Sequence[torch.Tensor], origin: Sequence[torch.Tensor]) -> float:
-    distance = hypot(*(float(torch.dist(now, then)) for now, then in zip(weights, origin, strict=True)))
-    return distance / (hypot(*(float(then.norm()) for then in origin)) or 1)
+def _drift(pairs: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> float:
+    distance = hypot(*(float(torch.dist(now.detach().cpu(), then)) for now, then in pairs))
+    return distance / (hypot(*(float(then.norm()) for _, then in pairs)) or 1)

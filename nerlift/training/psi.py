@@ -8,6 +8,7 @@ from torch import nn
 
 from nerlift.errors import NerliftError
 from nerlift.nn.bases.base import Base
+from nerlift.recipe import Recipe
 
 Psi: TypeAlias = float | Mapping[str, float]
 Layers: TypeAlias = Mapping[str, nn.Module | Iterable[nn.Parameter]]
@@ -31,17 +32,14 @@ def psi_by_layer(psi: Psi, layers: Iterable[str], unnamed: float = 1.0) -> dict[
     return {n: float(factors.get(n, factors.get(n.partition(".")[0], unnamed))) for n in layers}
 
 
-def psi_of_base(psi: Psi, base: Base, tuned_layers: int | str, depth_decay: float) -> dict[str, float]:
+def psi_of_base(recipe: Recipe, base: Base) -> dict[str, float]:
     """In a transformer, one number is the top layer's factor, and a layer that a mapping omits is frozen.
 
     That number shrinks by `depth_decay` with each layer down, and is 0 below the `tuned_layers`.
     The input vectors learn only with `all`.
     """
-    if tuned_layers != "all" and not (isinstance(tuned_layers, int) and tuned_layers >= 0):
-        raise NerliftError(f"tuned_layers is {tuned_layers!r}. Give a whole number, or all.")
-    if not 0 < depth_decay <= 1:
-        raise NerliftError(f"depth_decay is {depth_decay}. Give a number above 0, up to 1.")
-    if base.kind != "transformer":
+    psi, tuned_layers, depth_decay = recipe.psi, recipe.tuned_layers, recipe.depth_decay
+    if not base.defaults.is_stacked:
         return psi_by_layer(psi, base.layers())
     factors = psi_by_layer(psi, base.layers(), unnamed=0)
     if isinstance(psi, Mapping):
@@ -56,22 +54,22 @@ def psi_groups(base: Layers, new: Layers, lr: float, psi: Psi) -> list[dict[str,
 
     A layer whose psi is 0 is frozen, and gets no group.
     """
+    layers = {name: _parameters(layer) for name, layer in (*base.items(), *new.items())}
     factors = {**psi_by_layer(psi, base), **dict.fromkeys(new, 1.0)}
-    groups = []
-    for name, layer in {**base, **new}.items():
-        parameters = list(layer.parameters() if isinstance(layer, nn.Module) else layer)
-        if not factors[name]:
-            for parameter in parameters:
-                parameter.requires_grad_(False)
-        if trained := [parameter for parameter in parameters if parameter.requires_grad]:
-            groups.append({"name": name, "params": trained, "lr": lr * factors[name]})
-    return groups
-
-
-def describe_groups(groups: Iterable[Mapping[str, Any]], frozen: Iterable[str]) -> str:
-    lines = [
-        f"  {group.get('name', number):<18}{sum(p.numel() for p in group['params']):>12,} weights, "
-        f"learning rate {group.get('initial_lr', group['lr']):.3g}"
-        for number, group in enumerate(groups)
+    freeze_where_zero(layers, factors)
+    return [
+        {"name": name, "params": trained, "lr": lr * factors[name]}
+        for name, layer in layers.items()
+        if (trained := [parameter for parameter in layer if parameter.requires_grad])
     ]
-    return "\n".join(["Parameter groups:", *(f"  {name:<18}{'frozen':>12}" for name in frozen), *lines])
+
+
+def freeze_where_zero(layers: Mapping[str, Iterable[nn.Parameter]], factors: Mapping[str, float]) -> None:
+    for parameter in (
+        parameter for name, layer in layers.items() if not factors[name] for parameter in layer
+    ):
+        parameter.requires_grad_(False)
+
+
+def _parameters(layer: nn.Module | Iterable[nn.Parameter]) -> list[nn.Parameter]:
+    return list(layer.parameters() if isinstance(layer, nn.Module) else layer)

@@ -1,7 +1,7 @@
 """`psi=auto`: psi from three short trial runs, scored on dev."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Any
@@ -9,15 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from nerlift.recipe import BaseDefaults, Recipe
 from nerlift.text.sentence import Sentence
-from nerlift.training.data import Loaders
-from nerlift.training.presets import ByBase, preset
-from nerlift.training.schedule import default_epochs
-from nerlift.training.short_fit import quietly, short_fit
+from nerlift.training.data import NerDataModule
+from nerlift.training.trainers import quietly, side_fit
 
 log = logging.getLogger(__name__)
 
-TRIED = ByBase((0.1, 0.32, 1.0), (0.03, 0.1, 0.3))
 TRIAL_SHARE = 0.3
 # F1 differs by about this much between seeds, so trials closer than that share the say.
 _NOISE = 0.005
@@ -25,24 +23,36 @@ _NOISE = 0.005
 
 @dataclass(frozen=True)
 class AutoPsi:
-    """The run that psi is chosen for. By default, dev is held out of its sentences."""
+    """The run that psi is chosen for. By default, dev is held out of its sentences.
+
+    `trainer` holds any other arguments of that run's Trainer.
+    """
 
     dev: Sequence[Sentence] | None = field(default=None, repr=False)
-    batch_size: int = 32
+    batch_size: int = Recipe.batch_size
     epochs: int | None = None
     accelerator: str = "cpu"
+    trainer: Mapping[str, Any] = field(default_factory=dict)
 
     def choose(
-        self, make_module: Callable[[Sequence[Sentence], float], Any], train: Sequence[Sentence], kind: str
+        self,
+        make_module: Callable[[Sequence[Sentence], float], Any],
+        train: Sequence[Sentence],
+        defaults: BaseDefaults,
     ) -> float:
-        data, tried = Loaders(train, self.dev, batch_size=self.batch_size), preset(TRIED, kind)
-        epochs = ceil(TRIAL_SHARE * (self.epochs or default_epochs(len(train), kind)))
-        log.info("Trying %s values of psi for %s epochs each.", len(tried), epochs)
-        scores = {}
-        for psi in tried:
+        data, scores = NerDataModule(train, self.dev, batch_size=self.batch_size), {}
+        arguments = {"accelerator": self.accelerator, **self.trainer}
+        epochs = self.epochs or arguments.get("max_epochs") or defaults.default_epochs(len(train))
+        if (steps := arguments.get("max_steps", -1)) > 0:
+            arguments["max_steps"] = ceil(TRIAL_SHARE * steps)
+        elif epochs < 0:
+            epochs = defaults.default_epochs(len(train))
+        arguments["max_epochs"] = ceil(TRIAL_SHARE * epochs) if epochs > 0 else epochs
+        for psi in defaults.psi_trials:
+            log.info("Trying psi=%s in a short run.", psi)
             # Every trial starts from the same random state, and leaves it as it was.
             with torch.random.fork_rng(), quietly():
-                scores[psi] = short_fit(make_module(data.train, psi), data, epochs, self.accelerator) or 0.0
+                scores[psi] = side_fit(make_module(data.train, psi), data, arguments) or 0.0
         chosen = weighted_choice(scores)
         trials = ", ".join(f"{100 * f1:.1f} at {psi}" for psi, f1 in scores.items())
         log.info("psi is %s, from dev F1 of %s.", chosen, trials)

@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
-from nerlift.nn.bases.transformer import TransformerBase
+from nerlift.nn.bases.pieces_base import PiecesBase
 from nerlift.tagging.label_sampling import labellings
 from nerlift.tagging.tagger import Tagger, load
 from nerlift.text.alignment import covering_tokens, cut_to_fit
@@ -21,6 +21,7 @@ from nerlift.text.segmenting.pieces import split_record
 from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
 from nerlift.text.splits.overlap import ScoredText
+from nerlift.training.augmentation import step_random
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ _LABELLED_SHARE, _MOST_REPEATS = 0.15, 10
 
 
 @dataclass(frozen=True, slots=True)
-class Taught(Sentence):
+class TeacherLabelled(Sentence):
     """`spans` is the teacher's most probable labelling, and `draws` are drawn from its probabilities."""
 
     can_be_cut: ClassVar[bool] = False
@@ -44,13 +45,20 @@ class Taught(Sentence):
         return self if spans == self.spans else replace(self, spans=spans)
 
 
+def with_drawn_labels(sentences: list[Sentence]) -> list[Sentence]:
+    if not any(isinstance(each, TeacherLabelled) for each in sentences):
+        return sentences
+    random = step_random()
+    return [each.drawn(random) if isinstance(each, TeacherLabelled) else each for each in sentences]
+
+
 def teach(
     teacher: str | PathLike[str] | Tagger,
     raw: Iterable[str | Sentence],
     labelled: Sequence[Sentence] = (),
     leave_out: Iterable[Sentence] = (),
 ) -> list[Sentence]:
-    """Return what a student trains on, in any module: `labelled`, repeated, then `raw` as `Taught` sentences.
+    """Return what a student trains on, in any module: `labelled`, repeated, then `raw` with its labels.
 
     Args:
         leave_out: The dev and test sentences. Raw text that is among them, or in `labelled`, is not used.
@@ -75,18 +83,19 @@ def teach(
 def teacher_vectors(teacher: Tagger, dim: int = 200) -> WordVectors | None:
     """Return `subword` vectors from a transformer's own input vectors, or else the teacher's word vectors."""
     base = teacher.model.network.base
-    if not isinstance(base, TransformerBase):
+    # A tokenizer that is written in Python cannot go with a table.
+    if not (isinstance(base, PiecesBase) and isinstance(base.tokenizer, str)):
         return base.vectors
-    return piece_vectors(base.name, base.words.table.detach().cpu().numpy(), base.tokenizer, dim)
+    return piece_vectors(base.name, base.table.detach().cpu().numpy(), base.tokenizer, dim)
 
 
-def _taught(piece: Sentence, labellings: Sequence[tuple[Span, ...]]) -> Taught:
+def _taught(piece: Sentence, labellings: Sequence[tuple[Span, ...]]) -> TeacherLabelled:
     distinct = dict.fromkeys(labellings)
     piece = cut_to_fit(piece, [span for spans in distinct for span in spans])
     # Most draws are alike, and equal ones share their memory.
     in_tokens = {spans: tuple(covering_tokens(piece.offsets, spans)) for spans in distinct}
     best, *draws = map(in_tokens.__getitem__, labellings)
-    return Taught(
+    return TeacherLabelled(
         piece.tokens,
         best,
         piece.text,

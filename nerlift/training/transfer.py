@@ -1,8 +1,7 @@
 """From a source model to the untrained network for a new domain and label set."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -11,37 +10,17 @@ from nerlift.errors import NerliftError
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.projection import fit_projection
 from nerlift.lexicon.vectors import WordVectors
-from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.bases.base import Base, WordBase
+from nerlift.nn.bases.kinds import restore_base
 from nerlift.nn.bases.words import PretrainedWords
-from nerlift.nn.network import OPTIONAL_LAYERS, Network
+from nerlift.nn.network import OPTIONAL_LAYERS, SLOTS, Network
+from nerlift.recipe import Recipe, WordAdapter
 from nerlift.tagging.history import word_counts
 from nerlift.tagging.model import Model
 from nerlift.text.sentence import Sentence
-from nerlift.training.teaching import Taught
+from nerlift.training.teaching import TeacherLabelled
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class WordAdapter:
-    """How to fit Z, when the target's vectors are not the source's.
-
-    Attributes:
-        orthogonal: Keep lengths and angles. Otherwise Z is the paper's least-squares solution.
-        confidence: Weigh each pivot by the Dice coefficient of its frequencies.
-        top_k: Pivots are the words among this many most frequent in both domains.
-        pairs: More pivots, as (target word, source word).
-        source_counts: Word frequencies. By default, those that the source model stored.
-        target_counts: Word frequencies. By default, those of the training sentences.
-    """
-
-    orthogonal: bool = True
-    confidence: bool = False
-    top_k: int = 5000
-    pairs: Sequence[tuple[str, str]] = field(default=(), repr=False)
-    source_counts: Mapping[str, int] | None = field(default=None, repr=False)
-    target_counts: Mapping[str, int] | None = field(default=None, repr=False)
 
 
 def starting_part(source: Model, labels: Sequence[str]) -> Model:
@@ -53,7 +32,7 @@ def labels_of(sentences: Iterable[Sentence]) -> list[str]:
     labellings = (
         spans
         for each in sentences
-        for spans in (each.spans, *(each.draws if isinstance(each, Taught) else ()))
+        for spans in (each.spans, *(each.draws if isinstance(each, TeacherLabelled) else ()))
     )
     labels = sorted({span.label for spans in labellings for span in spans})
     if not labels:
@@ -100,7 +79,9 @@ def swap_vectors(
 @torch.no_grad()
 def reset_layers(base: Base, names: Sequence[str]) -> None:
     """Give the named layers random weights again."""
-    layers, fresh = base.layers(), base.restore(base.describe(), base.vectors).layers()
+    if not names:
+        return
+    layers, fresh = base.layers(), restore_base(base.kind, base.describe(), base.vectors).layers()
     for name in names:
         if name not in layers:
             raise NerliftError(f"There is no layer {name!r} to reset. This base has {', '.join(layers)}.")
@@ -111,21 +92,20 @@ def reset_layers(base: Base, names: Sequence[str]) -> None:
 def adapted_network(
     source: Network,
     labels: Sequence[str],
-    adapters: Mapping[str, AdapterChoice],
+    recipe: Recipe,
     gazetteer: Gazetteer | None,
-    tied_tags: bool,
 ) -> tuple[Network, list[str]]:
     """Return a network that shares the source's base, and the other layers that count as part of that base.
 
     A source's own adapters and gazetteer stay, so adapting again never grows a model. One that the method
     asks for goes on learning at the full rate, and one that it does not ask for learns as the encoder does.
     """
-    asked: dict[str, Any] = {**adapters, "gazetteer": gazetteer}
+    asked: dict[str, Any] = {**{slot: getattr(recipe, slot) for slot in SLOTS}, "gazetteer": gazetteer}
     kept = {name: layer for name in OPTIONAL_LAYERS if (layer := getattr(source, name)) is not None}
     if kept:
         log.info("The source's own %s will be kept.", " and ".join(name.replace("_", " ") for name in kept))
     if gazetteer and source.gazetteer:
         source.gazetteer.extend(gazetteer)
-    return Network(source.base, labels, **{**asked, **kept}, tied=tied_tags), [
+    return Network(source.base, labels, **{**asked, **kept}, tied=recipe.tied_tags), [
         name for name in kept if asked[name] is None
     ]

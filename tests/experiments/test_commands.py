@@ -72,7 +72,7 @@ def test_python_and_the_command_share_their_defaults(runs, news_model, posts):
 @pytest.mark.parametrize("method", METHODS)
 def test_each_method_learns_and_seqeval_and_eval_agree_with_its_scores(runs, news_model, vector_file, method):
     source = f"source.model={news_model}", "source.data.train=corpus:sample_news/train.conll"
-    small = "model.units=16", "model.char_units=8", f"embeddings.path={vector_file}", "trainer.max_epochs=6"
+    small = "model.units=24", "model.char_units=8", f"embeddings.path={vector_file}", "trainer.max_epochs=6"
     done = runs.here(*source, *small, f"method={method}", "data.batch_size=16", "out=run", command="adapt")
     assert done.returncode == 0 and "The model is in run/model" in done.stdout, done.stderr
     assert "Parameter groups" in done.stderr and "of tokens" in done.stderr
@@ -147,7 +147,7 @@ def test_a_gazetteer_has_three_uses(runs, use, added):
         "gazetteer=folder",
         "gazetteer.path=lists",
         f"gazetteer.use={use}",
-        "gazetteer.types.cities=LOC",
+        *["gazetteer.types.cities=LOC"] * bool(added),
     )
     assert runs.here(*gazetteer, "out=run").returncode == 0
     shutil.rmtree("lists")

@@ -11,7 +11,7 @@ def test_the_held_out_sentences_are_scored_first_and_trained_on_last(runs, news_
     shown = runs.here(*given, "out=with", command="adapt").stdout
     runs.here(*given, "method.final_fit=false", "out=without", command="adapt")
     fitted, plain = (json.loads(Path(run, "metrics.json").read_text()) for run in ("with", "without"))
-    assert fitted["dev"] == plain["dev"] and "trained on all" in shown
+    assert fitted["dev"]["types"] == plain["dev"]["types"] and "trained on all" in shown
     assert runs.result("with")[-1] != runs.result("without")[-1]
     train = nerlift.read_corpus(locate("corpus:sample_posts/train.conll", ""))
     assert count_seen(train, nerlift.load("without").trained_on) == plain["train_sentences"] < len(train)

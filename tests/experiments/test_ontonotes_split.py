@@ -4,8 +4,8 @@ import pytest
 from omegaconf import OmegaConf
 
 from nerlift.errors import NerliftError
+from nerlift.experiments.config.plans import SHIPPED
 from nerlift.experiments.config.settings import Data
-from nerlift.experiments.reproduce.plans import SHIPPED
 from nerlift.experiments.run.inputs import read_corpora
 
 DATA = Data(**OmegaConf.load(SHIPPED.parent / "data" / "ontonotes.yaml"))

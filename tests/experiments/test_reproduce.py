@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 from nerlift.cli.main import app
 from nerlift.errors import NerliftError
 from nerlift.experiments.config.corpora import locate
-from nerlift.experiments.reproduce.plans import load_plan, shipped_names
+from nerlift.experiments.config.plans import load_plan, shipped_names
 
 TINY = {
     "general": "file",

@@ -12,17 +12,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import pytest
+from omegaconf import OmegaConf
 from wandb.proto.wandb_internal_pb2 import Record
 
 import nerlift
 from nerlift.cli.dashboard import dashboard
 from nerlift.errors import NerliftError
-from nerlift.experiments.config.settings import Data, Embeddings, Logger, Optim, Settings
+from nerlift.experiments.config.settings import Data, Embeddings, Logger, Optim, Settings, Typed
+from nerlift.experiments.config.validation import validated
 from nerlift.experiments.loggers.csv_log import CsvLog
 from nerlift.experiments.loggers.tracking import Tracking
 from nerlift.experiments.run.main import run
 
-FIRST_PROCESS, OTHER_PROCESS = SimpleNamespace(is_global_zero=True), SimpleNamespace(is_global_zero=False)
 TRAIN = "Zyxwald B-PER\nvisits O\nQuorbia B-LOC\n\n"
 DEV = TRAIN + "Zyxwald B-LOC\nvisits O\nQuorbia B-LOC\n\nZyxwald B-PER\nvisits O\nQuorbia O\n\n"
 
@@ -88,11 +89,11 @@ def train(folder, out, **logger):
     for name, content in (("train", TRAIN * 8), ("dev", DEV), ("test", TRAIN)):
         (folder / f"{name}.conll").write_text(content)
     settings = settings_for(folder / "sweep", **logger)
-    settings.data = Data(*(str(folder / f"{name}.conll") for name in ("train", "dev", "test")), batch_size=1)
+    settings.data = Data(1, **{name: str(folder / f"{name}.conll") for name in ("train", "dev", "test")})
     settings.embeddings, settings.optim = Embeddings("none", dim=8), Optim(lr=0.1)
     settings.model = {"kind": "bilstm", "units": 8, "char_units": 4}
-    settings.trainer = {"max_epochs": 2, "accelerator": "cpu"}
-    run(settings, out)
+    settings.trainer = {"max_epochs": 2, "accelerator": "cpu", "devices": 1}
+    run(validated(OmegaConf.structured(settings)), out, Typed())
     return json.loads((out / "metrics.json").read_bytes())
 
 
@@ -195,8 +196,8 @@ def test_examples_and_the_model_are_sent_on_request(tmp_path):
 
 def test_jobs_have_their_own_runs_and_a_failed_one_continues_its_run(tmp_path, key, server, caplog):
     def job(name, step, error=None):
-        tracking = Tracking(settings_for(tmp_path, offline=True, group="mine"), tmp_path / name)
-        with tracking.session(FIRST_PROCESS):
+        tracking = Tracking(settings_for(tmp_path, offline=True, group="mine"), tmp_path / name, True)
+        with tracking.session():
             tracking.loggers()[1].log_metrics({"train/loss": 1.0}, step)
             if error:
                 raise error
@@ -216,8 +217,8 @@ def test_jobs_have_their_own_runs_and_a_failed_one_continues_its_run(tmp_path, k
 
 
 def test_with_a_key_the_run_goes_to_the_server(tmp_path, key, server):
-    tracking = Tracking(settings_for(tmp_path), tmp_path / "job")
-    with tracking.session(FIRST_PROCESS):
+    tracking = Tracking(settings_for(tmp_path), tmp_path / "job", True)
+    with tracking.session():
         tracking.loggers()[1].log_metrics({"dev/f1": 0.25}, 3)
     streamed = [body for path, body in server.requests if path.endswith("file_stream")]
     (line,) = [
@@ -236,7 +237,7 @@ def test_with_a_key_the_run_goes_to_the_server(tmp_path, key, server):
 def test_a_run_whose_key_is_refused_is_kept_offline(tmp_path, server, caplog, monkeypatch, bad_key):
     monkeypatch.setenv("WANDB_API_KEY", bad_key)
     server.refuses = ""
-    with Tracking(settings_for(tmp_path), tmp_path).session(FIRST_PROCESS):
+    with Tracking(settings_for(tmp_path), tmp_path, True).session():
         pass
     assert attempts(tmp_path)[0].exit[0].exit_code == 0
     assert "did not take the run" in caplog.text
@@ -251,9 +252,12 @@ def test_wandb_mode_is_obeyed(tmp_path, key, server, monkeypatch, mode, runs):
 
 
 def test_nothing_is_written_before_the_session_or_by_other_processes(tmp_path):
-    tracking = Tracking(settings_for(tmp_path / "out"), tmp_path / "out")
-    assert len(tracking.loggers() + tracking.callbacks()) == 3
-    with tracking.session(OTHER_PROCESS):
+    first, other = (
+        Tracking(settings_for(tmp_path / "out"), tmp_path / "out", is_first) for is_first in (True, False)
+    )
+    assert len(first.loggers() + first.callbacks()) == 3
+    with other.session():
+        other.loggers()[0].log_metrics({"dev/f1": 1.0}, 0)
         assert [*tmp_path.rglob("*")] == [tmp_path / "home"]
 
 
@@ -268,7 +272,7 @@ def test_nothing_is_written_before_the_session_or_by_other_processes(tmp_path):
 )
 def test_bad_settings_are_refused_before_any_work(tmp_path, logger, message):
     with pytest.raises(NerliftError, match=message):
-        Tracking(settings_for(tmp_path, **logger), tmp_path)
+        Tracking(settings_for(tmp_path, **logger), tmp_path, True)
 
 
 def test_a_resumed_csv_keeps_the_rows_up_to_its_checkpoint(tmp_path):

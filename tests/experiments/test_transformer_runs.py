@@ -1,17 +1,16 @@
 """`train`, `adapt`, `tag` and `eval` with a transformer as the base or as the teacher."""
 
 import json
-from inspect import signature
 from pathlib import Path
 
 import pytest
 from omegaconf import OmegaConf
 
 import nerlift
-from nerlift.experiments.config import presets
+from nerlift.experiments.config import defaults
 from nerlift.experiments.config.corpora import locate
 from nerlift.formats.writing import write_jsonl
-from nerlift.training.presets import preset
+from nerlift.recipe import SETTINGS
 
 GERMAN = [
     ("Angela Merkel besuchte gestern München .", [(0, 2, "PER"), (4, 5, "LOC")]),
@@ -47,14 +46,16 @@ def raw(tmp_path):
     return "data.unlabelled=raw (1).txt"
 
 
-def test_each_base_gets_its_own_defaults_in_one_sweep_and_python_has_the_same(runs, hub_tagger, news_model):
+def test_each_base_gets_its_own_defaults_in_one_sweep_and_python_has_the_same(
+    runs, hub_tagger, news_model, posts
+):
     adapt(runs, f"{hub_tagger},{news_model}", "-m", "out=sweep")
     jobs = {config(job).source.model: config(job) for job in Path("sweep").glob("*-*")}
-    defaults = signature(nerlift.AdaptedModule.from_source).parameters
-    for kind, job in (("transformer", jobs[str(hub_tagger)]), ("bilstm", jobs[str(news_model)])):
-        given = {**job.method, "lr": job.optim.lr, "sentence_adapter": job.method.sentence_adapter.kind}
-        for name in given.keys() & defaults.keys() - {"word_adapter", "reset"}:
-            assert given[name] == preset(defaults[name].default, kind), name
+    for source, job in jobs.items():
+        recipe = nerlift.AdaptedModule.from_source(source, posts[:20]).recipe
+        for name, about in SETTINGS.items():
+            given = OmegaConf.select(job, about.key + ".kind" * name.endswith("adapter")) if about.key else 1
+            assert given == getattr(recipe, name) or name == "reset", name
     assert jobs[str(hub_tagger)].method.psi < jobs[str(news_model)].method.psi
 
 
@@ -68,7 +69,7 @@ def test_a_given_value_wins_and_an_adapted_transformer_is_known_as_one(runs, hub
 
 
 def test_a_transformer_never_gets_a_bilstms_rates_because_the_hub_failed_once(runs, hub_tagger, monkeypatch):
-    monkeypatch.setattr(presets, "_is_transformer", lambda _: False)
+    monkeypatch.setattr(defaults, "model_config", lambda _: {})
     done = runs.here(f"source.model={hub_tagger}", "out=run", command="adapt")
     assert done.returncode and "when the defaults were chosen" in done.stderr
 

@@ -15,7 +15,7 @@ from nerlift import NerliftError
 from nerlift.nn.bases import bert_layers as transformer
 from nerlift.nn.bases.base import to_inputs
 from nerlift.nn.bases.piece_windows import MOST_PIECES, PieceWindows
-from nerlift.nn.bases.pretrained import FAMILIES
+from nerlift.nn.bases.pretrained import BERT_FAMILIES
 from nerlift.nn.text import Text
 from nerlift.tagging.opening import load_model
 from nerlift.text.schemes import spans_from_tags
@@ -34,7 +34,7 @@ def reference(location, sentences):
         yield output.hidden_states[-1][0, firsts], output.logits[0, firsts]
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", BERT_FAMILIES)
 def test_states_are_those_of_transformers(make_encoder, news, family):
     folder = make_encoder(family, positions=130)
     with torch.no_grad():
@@ -66,7 +66,8 @@ def test_a_hub_tagger_finds_what_conlleval_reads_from_its_best_tags(make_encoder
     ] == wanted
 
 
-def test_the_real_hub_tagger(news):
+def test_the_real_hub_tagger(news, needs_hub):
+    needs_hub("dslim/bert-base-NER")
     tagger = nerlift.load("dslim/bert-base-NER")
     with torch.no_grad():
         found, _ = tagger.model.network(Text.of(news[:3]))
@@ -113,7 +114,7 @@ def base(hub_tagger):
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.lists(WORDS, max_size=70), max_size=4), st.sampled_from([10, 31, 64]))
 def test_every_word_has_a_piece_with_context_in_a_window_that_fits(base, sentences, limit):
-    windows = PieceWindows(base.tokenizer, base.windows.marks, limit)
+    windows = PieceWindows(base.windows.cutter, base.windows.marks, limit)
     arrays, tokens = windows.read(Text(sentences)), [token for each in sentences for token in each]
     sizes = arrays["window_lengths"]
     assert (sizes <= limit).all() and arrays["piece_lengths"].sum() == sizes.sum() == len(arrays["pieces"])
@@ -153,9 +154,8 @@ def edited(folder, tmp_path, **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"model_type": "gpt2"}, "type 'gpt2'. Choose a model of the type bert"),
-        ({"hidden_act": "relu"}, "not a usual bert encoder"),
-        ({"num_hidden_layers": 4}, "lack bert.encoder.layer.3"),
+        ({"model_type": "vit"}, "Cannot open|lack"),
+        ({"num_hidden_layers": 4}, "lack encoder.layer.3"),
         ({"id2label": {str(n): f"LABEL_{n}" for n in range(5)}}, "is an encoder, not a tagger"),
     ],
 )

@@ -21,7 +21,7 @@ from tokenizers.models import WordLevel
 
 import nerlift
 from nerlift.errors import NerliftError
-from nerlift.nn.bases.transformer import TransformerBase
+from nerlift.nn.bases.bert import BertBase
 from nerlift.nn.network import Network
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
@@ -278,7 +278,7 @@ def test_a_push_that_cannot_work_creates_nothing(hub, client, folder, changed, t
         ("me/absent", "no folder me/absent.*no such repository"),
         ("me/hidden", "private one.*HF_TOKEN"),
         ("me/partial", "Cannot get weights.safetensors of me/partial.*missing"),
-        ("me/other", "me/other is a model of the type 'gpt2'"),
+        ("me/other", "Cannot open me/other as a text encoder"),
         ("me/newer", "me/newer has format 99"),
     ],
 )
@@ -297,9 +297,7 @@ def test_a_model_that_cannot_be_fetched_says_why_in_one_line(hub, client, folder
 def test_a_transformer_model_makes_the_round_trip_and_its_card_names_the_encoder(hub, client, tmp_path):
     words = Tokenizer(WordLevel({"[CLS]": 0, "[SEP]": 1, "[UNK]": 2, "Rome": 3}, "[UNK]")).to_str()
     sizes = {"pieces": 4, "limit": 64, "depth": 1, "heads": 1, "width": 8, "inner_width": 8, "epsilon": 1e-5}
-    network = Network(
-        TransformerBase(words, [0, 1, 2], encoder="me/tiny-bert", mean_pooling=True, **sizes), ["LOC"]
-    )
+    network = Network(BertBase(words, [0, 1, 2], encoder="me/tiny-bert", mean_pooling=True, **sizes), ["LOC"])
     torch.manual_seed(0)
     for weights in network.parameters():
         torch.nn.init.normal_(weights)

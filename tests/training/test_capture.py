@@ -16,8 +16,8 @@ from nerlift.nn.adapters import ResidualConvAdapter
 from nerlift.nn.bases.bilstm import BiLSTMBase
 from nerlift.nn.network import Network
 from nerlift.text.sentence import Sentence
-from nerlift.training import buckets
-from nerlift.training.capture import CapturedLoss, can_capture
+from nerlift.training.callbacks import buckets
+from nerlift.training.callbacks.graph_capture import CapturedLoss, can_capture
 
 INTERPRETED = bool(os.environ.get("TRITON_INTERPRET"))
 SMALL = Sentence(["Ada", "met", "Bo", "Li"], [(0, 1, "PER"), (2, 4, "PER")])

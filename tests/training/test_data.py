@@ -15,7 +15,9 @@ def shares(count, processes, loader, epoch=0):
     loaders = []
     for rank in range(processes):
         data = NerDataModule(numbered(count), numbered(count), batch_size=4)
-        data.trainer = SimpleNamespace(global_rank=rank, world_size=processes, fit_loop=None)
+        data.trainer = SimpleNamespace(
+            global_rank=rank, world_size=processes, fit_loop=SimpleNamespace(restarting=False)
+        )
         loaders.append(getattr(data, loader)())
         loaders[-1].sampler.set_epoch(epoch)
     return list(zip(*loaders, strict=True))

@@ -10,7 +10,8 @@ from torch.nn.utils import parameters_to_vector
 from nerlift.experiments.loggers.csv_log import CsvLog
 from nerlift.text.sentence import Sentence
 from nerlift.training import monitor
-from nerlift.training.modules import AdaptedModule, NerDataModule, SourceModule
+from nerlift.training.data import NerDataModule
+from nerlift.training.modules import AdaptedModule, SourceModule
 
 SENTENCES = [Sentence(["Ada", "likes", "Oslo"], [(0, 1, "PER"), (2, 3, "LOC")])] * 4
 

@@ -47,12 +47,16 @@ def same(one, other):
 
 def test_psi_falls_with_depth(hub_tagger):
     base = load_model(hub_tagger).network.base
-    assert psi_of_base(0.5, base, 2, 0.5) == {"words": 0, "encoder.0": 0, "encoder.1": 0.25, "encoder.2": 0.5}
-    assert [*psi_of_base(0.5, base, "all", 0.5).values()] == [0.0625, 0.125, 0.25, 0.5]
-    assert [*psi_of_base({"encoder": 0.1, "encoder.0": 0}, base, 1, 0.5).values()] == [0, 0, 0.1, 0.1]
-    assert [*psi_of_base(0.5, base, 6, 1).values()] == [0, 0.5, 0.5, 0.5]
+
+    def factors(psi, tuned_layers, depth_decay):
+        return psi_of_base(nerlift.Recipe(psi, tuned_layers, depth_decay), base)
+
+    assert factors(0.5, 2, 0.5) == {"words": 0, "encoder.0": 0, "encoder.1": 0.25, "encoder.2": 0.5}
+    assert [*factors(0.5, "all", 0.5).values()] == [0.0625, 0.125, 0.25, 0.5]
+    assert [*factors({"encoder": 0.1, "encoder.0": 0}, 1, 0.5).values()] == [0, 0, 0.1, 0.1]
+    assert [*factors(0.5, 6, 1).values()] == [0, 0.5, 0.5, 0.5]
     with pytest.raises(NerliftError, match="tuned_layers is 'some'"):
-        psi_of_base(0.5, base, "some", 1)
+        factors(0.5, "some", 1)
 
 
 def test_only_the_tuned_layers_change(hub_tagger, posts, fit):
@@ -79,10 +83,9 @@ def test_frozen_layers_run_once_for_all_epochs_and_runs(hub_tagger, posts, fit, 
     assert same(first, adapted(hub_tagger, train, fit, **options)) and frozen_rows
 
 
-def test_the_cache_changes_no_result(hub_tagger, posts, fit, monkeypatch):
+def test_the_cache_changes_no_result(hub_tagger, posts, fit):
     cached = adapted(hub_tagger, posts[:40], fit)
-    monkeypatch.setattr(type(cached.network), "new_memory", lambda *_: None)
-    assert same(cached, adapted(hub_tagger, posts[:40], fit))
+    assert same(cached, adapted(hub_tagger, posts[:40], fit, state_cache=False))
 
 
 def test_other_weights_or_depths_have_other_states(hub_tagger, posts, fit, cache):
@@ -100,7 +103,7 @@ def test_the_cache_drops_what_was_least_recently_used(cache, monkeypatch):
         (cache / name).mkdir(parents=True)
         (cache / name / "states").write_bytes(bytes(100))
         os.utime(cache / name, (age, age))
-    memory.DiskMemory(new, 4, torch.device("cpu"))
+    memory.DiskStateCache(new, 1, 4, torch.device("cpu"))
     assert {folder.name for folder in cache.iterdir()} == {"users-own", recent, new}
 
 

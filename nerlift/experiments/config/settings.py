@@ -1,21 +1,48 @@
-"""Every setting of `train` and `adapt`, with its type and its default. The groups in `conf/` fill them in."""
+"""Hydra's schema: every setting of `train` and `adapt`. Those of the recipe come from `Recipe`."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from copy import deepcopy
+from dataclasses import dataclass, field, fields, make_dataclass
+from typing import Any, NamedTuple
+
+from nerlift import recipe
 
 RANKS = "ranks"
+DEFAULT_ADAPTER = "default"
+
+
+def _recipe_settings(section: str) -> Any:
+    """Return a dataclass with the recipe's settings under `section`, left open for the base's defaults."""
+    columns: list[Any] = []
+    for each in fields(recipe.Recipe):
+        prefix, _, name = (recipe.SETTINGS[each.name].key or "").partition(".")
+        if prefix == section and name.endswith("adapter"):  # There, null means no adapter.
+            columns.append((name, Any, field(default_factory=lambda: {"kind": DEFAULT_ADAPTER})))
+        elif prefix == section:
+            kind: Any = list[str] if isinstance(each.default, tuple) else each.type
+            columns.append((name, kind if kind is Any else kind | None, None))
+    return make_dataclass(f"{section.title()}Recipe", columns)
+
+
+_DataRecipe: Any = _recipe_settings("data")
+_MethodRecipe: Any = _recipe_settings("method")
+_OptimRecipe: Any = _recipe_settings("optim")
+
+
+class Typed(NamedTuple):
+    """The keys that were given on the command line."""
+
+    keys: tuple[str, ...] = ()
+    in_sweep: bool = False
 
 
 @dataclass
-class Data:
+class Data(_DataRecipe):
     # A path, `corpus:NAME/FILE`, or a list of them.
     train: Any = None
     dev: Any = None
     test: Any = None
     # Raw text, which `teacher` labels, and in which `gazetteer.use=[contexts]` looks for entries.
     unlabelled: Any = None
-    # Sentences a step, in each process.
-    batch_size: int = 32
     # Read only this many of the training file's sentences, of which some may then be held out.
     sentences: int | None = None
     # The share of the training sentences to use.
@@ -65,9 +92,9 @@ class WordAdapter:
     """Z, fitted when the target's vectors are not the source's."""
 
     enabled: bool = False
-    orthogonal: bool = True
-    confidence: bool = False
-    top_k: int = 5000
+    orthogonal: bool = recipe.WordAdapter.orthogonal
+    confidence: bool = recipe.WordAdapter.confidence
+    top_k: int = recipe.WordAdapter.top_k
     # A file of word pairs: a target word, then a source word.
     pairs: str | None = None
     # Each domain's word frequencies: raw text, a file of counts, or `ranks` for the vector file's order.
@@ -77,54 +104,23 @@ class WordAdapter:
 
 
 @dataclass
-class Method:
+class Method(_MethodRecipe):
     name: str = "scratch"
     from_source: bool = False
-    # A number, a mapping from layer name to number, or `auto`.
-    psi: Any = 1.0
-    # In a transformer, one psi is the top layer's. This many layers learn, or `all`, and each has this share
-    # of the rate of the one above it.
-    tuned_layers: Any = "all"
-    depth_decay: float = 1.0
+    # Which of the base's recipes gives the settings that are left open: plain, lift or mult.
+    recipe: str = "plain"
+    # Other defaults for one family of bases, as in `{transformer: {psi: 0.05, lr: 0.001}}`.
+    per_base: dict[str, Any] = field(default_factory=dict)
     # What `optim.lr` is for a transformer, unless that is set.
-    transformer_lr: float = 0.00005
-    # Go on tagging the source's types that the training data lacks.
-    keep_labels: bool = False
-    # The probability that a training sentence comes from the source's data.
-    lam: float = 0.0
+    transformer_lr: float | None = None
     word_adapter: WordAdapter = field(default_factory=WordAdapter)
-    # null, a kind's name, `{kind: NAME, ...}`, or `{_target_: CLASS, ...}` for a class that takes the width.
-    sentence_adapter: Any = None
-    output_adapter: Any = None
-    head_start: bool = False
-    # The head's tags share weights by type and by place in an entity.
-    tied_tags: bool = False
-    # The decay of the running average of the weights. 0 is none.
-    averaging: float = 0.0
-    # The share of sentences whose entities are swapped for others of the same types.
-    mention_replacement: float = 0.0
-    # The share of sentences that are put in small letters, in capitals or in title case.
-    recasing: float = 0.0
-    # With few sentences and no dev file, end by training again on the held-out ones too.
-    final_fit: bool = False
-    # Base layers that start from random weights and not from the source's.
-    reset: list[str] = field(default_factory=list)
     # The values that define the method, which no override may change.
     fixed: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
-class Optim:
-    name: str = "adam"
-    lr: float = 0.004
-    # Whether the rate falls in a line to zero at the last step.
-    decay: bool = True
-    # The share of the steps over which it first rises from zero.
-    warmup: float = 0.0
-    # The largest norm of the gradient.
-    clip: float = 5.0
-    # Checks of dev F1 with no gain before training stops.
-    patience: int = 8
+class Optim(_OptimRecipe):
+    per_base: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -157,9 +153,22 @@ class Settings:
     # The arguments of Lightning's Trainer.
     trainer: dict[str, Any] = field(default_factory=dict)
     logger: Logger = field(default_factory=Logger)
-    # Which side of `by_base` the defaults took. It follows from `source.model` or `model`.
-    has_transformer: bool = False
+    # The family whose defaults the run took. It follows from `source.model` or `model`.
+    base: str | None = None
     seed: int = 0
     out: str = "???"
     # Go on with the run in `out` from its last checkpoint.
     resume: bool = False
+
+    def with_recipe(self, **changes: Any) -> "Settings":
+        changed = deepcopy(self)
+        for name, value in changes.items():
+            section, key = str(recipe.SETTINGS[name].key).split(".")
+            setattr(getattr(changed, section), key, value)
+        return changed
+
+    def recipe(self) -> recipe.Recipe:
+        keys = {name: about.key.split(".") for name, about in recipe.SETTINGS.items() if about.key}
+        return recipe.Recipe(
+            **{name: getattr(getattr(self, section), key) for name, (section, key) in keys.items()}
+        )

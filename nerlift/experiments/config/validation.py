@@ -3,23 +3,27 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from typing import Any, cast
 
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, ConfigKeyError, OmegaConfBaseException
 
 from nerlift.errors import NerliftError
+from nerlift.experiments.config.defaults import with_defaults
 from nerlift.experiments.config.settings import Settings
+from nerlift.recipe import SETTINGS, SettingError
 
 EMBEDDINGS = ("auto", "subword", "glove", "file", "spacy", "none")
 
 
 def validated(config: DictConfig) -> Settings:
     try:
-        values = OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-        settings = cast(
-            Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), values))
-        )
+        settings = cast(Settings, OmegaConf.to_object(with_defaults(config)))
+        settings.recipe()
+    except SettingError as error:
+        raise SettingError(str(SETTINGS[error.name].key), error.value, error.wanted) from None
     except OmegaConfBaseException as error:
         raise explained(error) from None
     for problem in _problems(settings):
@@ -36,7 +40,7 @@ def explained(error: OmegaConfBaseException) -> NerliftError:
 
 def unknown_setting(key: str, known: Iterable[str] | None = None) -> NerliftError:
     close = get_close_matches(key, [*(known or _keys(asdict(Settings())))], n=1)
-    advice = f"Did you mean {close[0]}?" if close else "`nerlift train --help` lists them."
+    advice = f"Did you mean {close[0]}?" if close else "`--cfg job` lists them."
     return NerliftError(f"There is no setting {key}. {advice}")
 
 
@@ -86,19 +90,11 @@ def _problems(settings: Settings) -> Iterator[str]:
     if embeddings.kind == "none" and embeddings.path:
         yield "embeddings=none reads no embeddings.path. Leave out one of the two."
     ranges = {
-        "data.batch_size": (data.batch_size >= 1, "1 or more"),
         "data.sentences": (data.sentences is None or data.sentences >= 1, "1 or more"),
         "data.folds": (data.folds is None or 1 <= data.folds <= 100, "from 1 to 100"),
         "data.fraction": (0 < data.fraction <= 1, "above 0, up to 1"),
         "embeddings.dim": (embeddings.dim >= 1, "1 or more"),
-        "method.lam": (0 <= method.lam < 1, "from 0 to below 1"),
-        "method.averaging": (0 <= method.averaging < 1, "from 0 to below 1"),
-        "method.mention_replacement": (0 <= method.mention_replacement <= 1, "from 0 to 1"),
-        "method.recasing": (0 <= method.recasing <= 1, "from 0 to 1"),
-        "optim.lr": (0 < settings.optim.lr < float("inf"), "above 0"),
-        "optim.warmup": (0 <= settings.optim.warmup < 1, "from 0 to below 1"),
-        "optim.clip": (settings.optim.clip >= 0, "0 or more"),
-        "optim.patience": (settings.optim.patience >= 1, "1 or more"),
+        "method.word_adapter.top_k": (method.word_adapter.top_k >= 1, "1 or more"),
         "seed": (0 <= settings.seed < 2**32, "from 0 to 4294967295"),
     }
     for key, value in settings.model.items():
@@ -108,5 +104,5 @@ def _problems(settings: Settings) -> Iterator[str]:
             ranges[f"model.{key}"] = isinstance(value, int) and value >= 1, "a whole number, 1 or more"
     for key, (is_valid, wanted) in ranges.items():
         if not is_valid:
-            value = OmegaConf.select(OmegaConf.create(asdict(settings)), key)
+            value = reduce(getitem, key.split("."), asdict(settings))
             yield f"{key} is {value}. It must be {wanted}."

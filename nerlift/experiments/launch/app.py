@@ -17,13 +17,12 @@ from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 
 from nerlift.errors import NerliftError
-from nerlift.experiments.config.overrides import for_hydra
-from nerlift.experiments.config.presets import register_presets
-from nerlift.experiments.config.settings import Settings
+from nerlift.experiments.config.overrides import for_hydra, typed_keys
+from nerlift.experiments.config.plans import shipped_names
+from nerlift.experiments.config.settings import Settings, Typed
 from nerlift.experiments.config.validation import explained, unknown_setting
 from nerlift.experiments.launch.jobs import Finished, run_job
-from nerlift.experiments.launch.signals import exit_on
-from nerlift.experiments.reproduce.plans import shipped_names
+from nerlift.experiments.run.signals import exit_on
 from nerlift.experiments.sweeps import Outcome, run_in_sweep, take_outcomes
 
 CONFIG_PATH = "pkg://nerlift.conf"
@@ -33,7 +32,6 @@ _ENDS_OF_A_SEARCH = ("No trials are completed", "`Study.stop` is supposed")
 
 def register_settings() -> None:
     ConfigStore.instance().store("settings", Settings)
-    register_presets()
 
 
 def main(
@@ -71,7 +69,7 @@ def main(
         # A single job runs outside Hydra, which would add a line of its own to any error.
         for config, hydra_config in single:
             HydraConfig.instance().cfg = hydra_config
-            show_run(run_job(config))
+            show_run(run_job(config, typed=Typed(typed_keys(arguments))))
     finally:
         signal.signal(signal.SIGTERM, handler)
 

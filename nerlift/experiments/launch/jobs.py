@@ -11,9 +11,11 @@ from omegaconf import DictConfig
 
 from nerlift.errors import NerliftError
 from nerlift.experiments.config.overrides import PATH_SETTINGS
+from nerlift.experiments.config.settings import Typed
+from nerlift.experiments.config.unused import refuse_unused, unused
 from nerlift.experiments.config.validation import validated
 from nerlift.experiments.launch import processes
-from nerlift.experiments.run import run_folder
+from nerlift.experiments.run import devices, run_folder
 from nerlift.experiments.run.identity import affects_result, identity_of, short_hash
 
 log = logging.getLogger(__name__)
@@ -26,20 +28,23 @@ class Finished(NamedTuple):
     metrics: dict[str, Any]
 
 
-def run_job(config: DictConfig, overrides: list[str] | None = None) -> Finished:
+def run_job(config: DictConfig, overrides: list[str] | None = None, typed: Typed | None = None) -> Finished:
     """Run in `out`. A sweep's job passes the `overrides` that name its own folder there."""
-    return Job(config, overrides).run()
+    return Job(config, overrides, typed).run()
 
 
 class Job:
-    def __init__(self, config: DictConfig, overrides: list[str] | None = None) -> None:
-        self.settings = settings = validated(config)
-        settings.trainer = processes.laid_out(settings.trainer)
-        self.is_first = processes.rank(settings.trainer) == 0
+    def __init__(
+        self, config: DictConfig, overrides: list[str] | None = None, typed: Typed | None = None
+    ) -> None:
+        self.settings, self._typed = (settings := validated(config)), typed or Typed()
+        refuse_unused(self._typed, unused(settings))
+        settings.trainer = devices.laid_out(settings.trainer)
+        self.is_first = devices.rank(settings.trainer) == 0
         self._identity, self._in_sweep = identity_of(settings), overrides is not None
         self.folder = Path(settings.out).expanduser()
         if overrides is not None:
-            if processes.needs_workers(settings.trainer) and settings.trainer["num_nodes"] > 1:
+            if devices.needs_workers(settings.trainer) and settings.trainer["num_nodes"] > 1:
                 raise NerliftError("A sweep's jobs span nodes only under hydra/launcher=submitit_slurm.")
             ending = short_hash(self._identity)
             earlier = sorted(
@@ -75,12 +80,12 @@ class Job:
         elif self.is_first and settings.resume and not can_resume:
             log.info("%s holds no checkpoint, so the run starts from the beginning.", self.folder)
         settings.resume = can_resume
-        if processes.needs_workers(settings.trainer):
-            processes.run_in_workers(settings, self.folder)
+        if devices.needs_workers(settings.trainer):
+            processes.run_in_workers(settings, self.folder, self._typed)
         else:
             from nerlift.experiments.run.main import run  # Seconds of imports, which a refused job is spared.
 
-            run(settings, self.folder)
+            run(settings, self.folder, self._typed)
 
 
 def _name(overrides: list[str]) -> str:

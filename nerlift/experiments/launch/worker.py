@@ -15,7 +15,7 @@ def main() -> None:
     for name in ("SIGINT", "SIGUSR2"):  # The parent gets these too, and answers with SIGTERM.
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), signal.SIG_IGN)
-    settings, out, levels, error_file = pickle.load(sys.stdin.buffer)
+    settings, out, typed, levels, error_file = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     for name, level in levels.items():
         logging.getLogger(name).setLevel(level)
@@ -24,7 +24,7 @@ def main() -> None:
     try:
         from nerlift.experiments.run.main import run
 
-        run(settings, out)
+        run(settings, out, typed)
     except Exception as error:
         is_explained = isinstance(error, NerliftError | OSError)
         reason = NerliftError(str(error)) if is_explained else RuntimeError(traceback.format_exc())

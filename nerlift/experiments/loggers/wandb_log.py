@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import wandb
-from pytorch_lightning.utilities import rank_zero_only
 
 from nerlift.errors import NerliftError
 from nerlift.experiments.config.settings import Settings
 from nerlift.experiments.loggers.csv_log import CurveLogger
 from nerlift.experiments.loggers.wandb_session import has_key, reason, wandb_session
-from nerlift.experiments.run import run_folder
+from nerlift.lexicon.hub import model_folder
 from nerlift.storage import atomic
 from nerlift.tagging.tagger import Tagger
 from nerlift.text.scoring.counts import count_confusions, count_spans
@@ -105,7 +104,6 @@ class WandbLog(CurveLogger):
                 wandb.teardown()
         return wandb.init(**arguments, mode="offline")
 
-    @rank_zero_only
     def log_metrics(self, metrics: Mapping[str, float], step: int | None = None) -> None:
         # Not W&B's own step, which may never go back as a resumed run's does.
         self._run.log({"step": step, **metrics})
@@ -119,7 +117,7 @@ class WandbLog(CurveLogger):
         self._run.log(tables)
         self._run.summary.update(dict(_flat(metrics)))
         if options.log_model:
-            self._run.log_artifact(self.out / run_folder.MODEL, f"model-{self._run.id}", "model")
+            self._run.log_artifact(model_folder(self.out), f"model-{self._run.id}", "model")
 
 
 def _flat(metrics: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -152,7 +152,7 @@ def differing(settings: Iterable[Mapping[str, Any]]) -> list[str]:
 def flattened(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in section.items():
         key = f"{prefix}{name}"
-        if key == "method.fixed" or not affects_result(key):
+        if key in ("method.fixed", "method.per_base", "optim.per_base") or not affects_result(key):
             continue
         if isinstance(value, Mapping):
             yield from flattened(value, f"{key}.")

@@ -18,13 +18,14 @@ from xxhash import xxh3_64_hexdigest
 
 from nerlift.errors import NerliftError
 from nerlift.experiments.config.corpora import PREFIX, locate
-from nerlift.experiments.config.overrides import for_hydra
+from nerlift.experiments.config.defaults import with_defaults
+from nerlift.experiments.config.overrides import for_hydra, literal
+from nerlift.experiments.config.plans import Plan
 from nerlift.experiments.config.settings import Settings
 from nerlift.experiments.config.validation import check_arguments, explained, validated
 from nerlift.experiments.launch import app
 from nerlift.experiments.launch.jobs import run_job
 from nerlift.experiments.reports.results import Cell, Results, Run, best_on_dev, flattened
-from nerlift.experiments.reproduce.plans import Plan
 from nerlift.lexicon.counts import read_counts
 from nerlift.lexicon.vectors.cache import content_digest
 from nerlift.lexicon.vectors.skip_gram import Pull, SkipGram, train_vectors
@@ -135,8 +136,8 @@ class Jobs:
         if key not in self._runs:
             config = self._with_source(settings, source, lambda: self.run(source, {}))
             for setting, name in self._vector_names(settings).items():
-                config.merge_with_dotlist([f"{setting}={json.dumps(str(self._vectors(name)))}"])
-            config.out = str(self.out / "jobs")
+                config.merge_with_dotlist([f"{setting}={json.dumps(literal(str(self._vectors(name))))}"])
+            config.out = literal(str(self.out / "jobs"))
             named = [value for key, value in settings.items() if key in ("data", "method", "model", "seed")]
             self._runs[key] = Run.read(run_job(config, named).folder)
         return self._runs[key]
@@ -146,8 +147,8 @@ class Jobs:
     ) -> DictConfig:
         config = self._compose(settings).copy()
         if config.method.from_source and not config.source.model:
-            config.source.model = str(source_run().folder / "model")
-        if config.method.lam and not config.source.data.train:
+            config.source.model = literal(str(source_run().folder / "model"))
+        if with_defaults(config).method.lam and not config.source.data.train:
             config.source.data.train = self._compose(source).data.train
         return config
 

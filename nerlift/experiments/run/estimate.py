@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import torch
 
 from nerlift.experiments.config.settings import Settings
 from nerlift.experiments.run.evaluation import predictions
 from nerlift.experiments.run.inputs import Corpora
 from nerlift.experiments.run.refitting import Refit
 from nerlift.nn.calibration import UNCALIBRATED, calibrated, calibration_error, fit_calibration
+from nerlift.recipe import DEFAULTS_BY_KIND
 from nerlift.tagging.model import Model
 from nerlift.tagging.prediction import judged
 from nerlift.tagging.tagger import Tagger
@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 
 FOLDS, MOST_TOKENS = 5, 30_000
 # The saved model is not one of those that were scored, and models differ by more than their test text does.
-VARIANCE_FACTOR = 1.5
+VARIANCE_FACTOR = 2.0
+# A final fit has a quarter more text than a fold's model, which may leave only this share of the errors.
+_ERRORS_LEFT = 0.93
 
 
 @dataclass
@@ -40,17 +42,19 @@ class HeldOutPredictions:
     folds: int = 0
 
     def add(self, model: Model, records: list[Sentence]) -> None:
-        """It takes the model's calibration away, so that one can be fitted to all the folds."""
-        model.network.head.calibration.copy_(torch.tensor(UNCALIBRATED))
         # The user's labels say nothing of the kept types.
-        found = predictions(Tagger(model.parts[-1]), records)
+        tagger = Tagger(model.parts[-1])
+        tagger.model.network.head.calibrate(UNCALIBRATED)
+        found = predictions(tagger, records)
         self.records += records
         self.spans += [tagged.spans for tagged in found]
         self.judged += judged(found, [record.gold_spans for record in records])
         self.folds += 1
 
-    def scores(self) -> dict[str, Any]:
-        return score_records(self.records, self.spans, variance_factor=VARIANCE_FACTOR)
+    def scores(self, is_refitted: bool) -> dict[str, Any]:
+        scores = score_records(self.records, self.spans, variance_factor=VARIANCE_FACTOR)
+        low, high = scores["interval"]
+        return {**scores, "interval": [low, round(1 - (1 - high) * _ERRORS_LEFT, 6) if is_refitted else high]}
 
     def calibration(self) -> tuple[float, float]:
         return fit_calibration(self.judged)
@@ -61,8 +65,8 @@ class HeldOutPredictions:
 
 
 def wanted_folds(settings: Settings) -> int:
-    data = settings.data
-    return data.folds or (1 if settings.has_transformer or settings.teacher or data.fraction < 1 else FOLDS)
+    data, is_cheap = settings.data, DEFAULTS_BY_KIND[str(settings.base)].is_cheap and not settings.teacher
+    return data.folds or (FOLDS if is_cheap and data.fraction == 1 else 1)
 
 
 def cross_validate(settings: Settings, corpora: Corpora, refit: Refit, held_out: HeldOutPredictions) -> None:

@@ -1,9 +1,10 @@
-"""All that a run's result depends on: its settings, with each input file's content in place of its path."""
+"""All that a run's result depends on: nerlift's version, the settings, and the content that they name."""
 
 import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,14 @@ from nerlift.experiments.config.corpora import PREFIX
 from nerlift.experiments.config.overrides import PATH_SETTINGS
 from nerlift.experiments.config.settings import RANKS, Settings
 from nerlift.experiments.run.inputs import digest, paths
+from nerlift.lexicon.hub import hub_config, is_hub_id, model_folder
 
 Identity = dict[str, Any]
 
 _NOT_RESULTS = ("out", "resume", "logger", "trainer.enable_progress_bar", "trainer.log_every_n_steps")
 # These may also hold a hub id, a table's name or the values themselves.
-_PATH_OR_NAME = ("source.model", "teacher", "model.encoder", "embeddings.path", "data.tag_names")
+_MODELS = ("source.model", "teacher", "model.encoder")
+_PATH_OR_NAME = (*_MODELS, "embeddings.path", "data.tag_names")
 
 
 def affects_result(key: str) -> bool:
@@ -39,11 +42,17 @@ def identity_of(settings: Settings) -> Identity:
         },
     }
     for key, value in identity.items():
-        if key in _PATH_OR_NAME and not _is_path(value):
+        if value is None or key not in {*PATH_SETTINGS, *_PATH_OR_NAME} or not is_used.get(key, True):
             continue
-        if value is not None and key in {*PATH_SETTINGS, *_PATH_OR_NAME} and is_used.get(key, True):
-            identity[key] = {"content": [digest(_model_within(path), out) for path in paths(value, key)]}
-    return json.loads(json.dumps(identity))
+        if key in _MODELS and is_hub_id(value):
+            # The hub's cache names a folder after its commit.
+            identity[key] = {"name": value, "revision": hub_config(value).parent.name}
+        elif key not in _PATH_OR_NAME or _is_path(value):
+            found = paths(value, key)
+            identity[key] = {
+                "content": [digest(model_folder(path) if key in _MODELS else path, out) for path in found]
+            }
+    return json.loads(json.dumps({**identity, "nerlift": version("nerlift")}))
 
 
 def short_hash(identity: Identity) -> str:
@@ -70,8 +79,3 @@ def _flat(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 def _is_path(value: Any) -> bool:
     return isinstance(value, str) and (value.startswith(PREFIX) or os.path.exists(os.path.expanduser(value)))  # noqa: PTH110, PTH111 (Path raises on a long list of names)
-
-
-def _model_within(path: Path) -> Path:
-    """A run's folder stands for its model."""
-    return path / "model" if (path / "model" / "config.json").is_file() else path

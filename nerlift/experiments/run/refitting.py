@@ -1,51 +1,61 @@
 """Training again as the main fit did, on other sentences: for cross-validation, and for the final fit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import LambdaCallback
 
 from nerlift.experiments.config.settings import Settings
-from nerlift.experiments.launch.processes import uses_gpu
 from nerlift.experiments.run.building import build_module
+from nerlift.experiments.run.devices import whole_batch
 from nerlift.experiments.run.gazetteers import use_gazetteer
 from nerlift.experiments.run.inputs import Corpora
 from nerlift.tagging.model import Model
 from nerlift.text.segmenting.pieces import training_sentences
 from nerlift.text.sentence import Sentence
-from nerlift.training.data import Loaders
-from nerlift.training.progress import Progress
-from nerlift.training.short_fit import quietly, short_fit
+from nerlift.training.callbacks.progress import Progress
+from nerlift.training.data import NerDataModule
+from nerlift.training.trainers import quietly, side_fit
 
 MOST_SENTENCES = 2000
-# The Trainer's arguments that change what is learnt.
-_SHAPING = (
-    "precision",
-    "max_steps",
-    "limit_train_batches",
-    "accumulate_grad_batches",
-    "gradient_clip_val",
-    "gradient_clip_algorithm",
-)
 
 
 def has_final_fit(settings: Settings, corpora: Corpora) -> bool:
     """Not with a fraction of the data, which the whole held-out part would swell."""
-    is_small = len(corpora.train) <= MOST_SENTENCES and settings.data.fraction == 1 and not settings.teacher
-    return settings.method.final_fit and bool(corpora.folds) and is_small
+    wanted = settings.method.final_fit
+    is_possible = bool(corpora.folds) and settings.data.fraction == 1 and not settings.teacher
+    return is_possible and (len(corpora.train) <= MOST_SENTENCES if wanted == "auto" else wanted)
 
 
 @dataclass(frozen=True)
 class Refit:
-    """The rate falls over `epochs`, and training stops after `last_epoch`."""
+    """It stops at the same `share` of its steps as that at which the main fit was best."""
 
     settings: Settings
     source: Model | None
     corpora: Corpora
-    epochs: int
-    last_epoch: int
+    trainer_arguments: Mapping[str, Any]
+    share: float
+
+    @classmethod
+    def after(
+        cls,
+        trainer: Trainer,
+        best_step: int,
+        settings: Settings,
+        source: Model | None,
+        corpora: Corpora,
+        arguments: Mapping[str, Any],
+    ) -> "Refit":
+        if trainer.max_steps > 0 or (trainer.max_epochs or 0) > 0:
+            return cls(settings, source, corpora, arguments, best_step / trainer.estimated_stepping_batches)
+        # A fit with no planned end had a constant rate.
+        constant = settings.with_recipe(decay=False, warmup=0.0)
+        planned = {**arguments, "max_epochs": max(trainer.current_epoch, 1)}
+        return cls(constant, source, corpora, planned, best_step / trainer.global_step)
 
     def __call__(self, train: Sequence[Sentence], held: Sequence[Sentence] = ()) -> Model:
         settings = self.settings
@@ -55,22 +65,16 @@ class Refit:
             gazetteer = use_gazetteer(settings, corpora)
             corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
             module = build_module(settings, self.source, corpora, gazetteer.features)
-        data = Loaders(corpora.train, [], None, settings.data.batch_size, seed=settings.seed)
 
-        def stop_in_time(trainer: Trainer, _: object) -> None:
-            trainer.should_stop = trainer.current_epoch >= self.last_epoch
+        def stop_in_time(trainer: Trainer, *_: Any) -> None:
+            trainer.should_stop |= trainer.global_step >= round(
+                self.share * trainer.estimated_stepping_batches
+            )
 
-        callbacks: list[Callback] = [LambdaCallback(on_train_epoch_end=stop_in_time)]
+        callbacks: list[Callback] = [LambdaCallback(on_train_batch_end=stop_in_time)]
         if settings.trainer.get("enable_progress_bar", True):
             callbacks.append(Progress())
-        shaping = {name: settings.trainer[name] for name in _SHAPING if name in settings.trainer}
+        data = NerDataModule(corpora.train, [], None, whole_batch(settings), seed=settings.seed)
         with quietly("nerlift.training"):
-            short_fit(
-                module,
-                data,
-                self.epochs,
-                "cuda" if uses_gpu(settings.trainer) else "cpu",
-                *callbacks,
-                **shaping,
-            )
+            side_fit(module, data, self.trainer_arguments, *callbacks)
         return module.model

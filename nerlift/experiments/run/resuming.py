@@ -12,8 +12,9 @@ from pytorch_lightning.callbacks import Checkpoint
 from xxhash import xxh32_intdigest
 
 from nerlift.errors import NerliftError
-from nerlift.experiments.launch.signals import HeldSignals
 from nerlift.experiments.run.run_folder import BEST, LAST
+from nerlift.experiments.run.signals import HeldSignals
+from nerlift.training.internals import close_the_finished_epoch
 
 log = logging.getLogger(__name__)
 
@@ -54,11 +55,7 @@ class RunCheckpoints(Checkpoint):
     def on_train_start(self, trainer: Trainer, module: LightningModule) -> None:
         self.has_started = True
         self.signals.hold()
-        loop = trainer.fit_loop
-        if loop.restarted_on_epoch_end:  # Only under max_steps, where Lightning would count that epoch twice.
-            loop.epoch_progress.increment_completed()
-            for part in (loop, loop.epoch_loop, loop.epoch_loop.val_loop):
-                part.on_iteration_done()
+        close_the_finished_epoch(trainer)
 
     def on_train_batch_start(self, trainer: Trainer, module: LightningModule, batch: Any, index: int) -> None:
         seed = xxh32_intdigest(repr((self.seed, trainer.current_epoch, index, trainer.global_rank)).encode())

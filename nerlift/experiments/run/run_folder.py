@@ -42,7 +42,6 @@ _IDENTITY_KEYS = {
     "method.name",
     "method.from_source",
     "optim.patience",
-    "has_transformer",
 }
 _DRAFT = re.compile(r"\.(.+)\.[0-9a-f]{8}\.partial")
 

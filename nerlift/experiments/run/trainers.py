@@ -1,6 +1,7 @@
 """From settings to a Lightning Trainer."""
 
 from inspect import signature
+from math import ceil
 from typing import Any
 
 import torch
@@ -8,7 +9,6 @@ from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.plugins.environments import (
     ClusterEnvironment,
-    LightningEnvironment,
     SLURMEnvironment,
     TorchElasticEnvironment,
 )
@@ -16,14 +16,18 @@ from pytorch_lightning.plugins.environments import (
 from nerlift.errors import NerliftError
 from nerlift.experiments.config.settings import Settings
 from nerlift.experiments.config.validation import check_arguments
-from nerlift.experiments.launch.processes import outside_launch
 from nerlift.experiments.loggers.tracking import Tracking
+from nerlift.experiments.run.devices import outside_launch, whole_batch
 from nerlift.experiments.run.resuming import RunCheckpoints
 from nerlift.experiments.run.run_folder import CHECKPOINTS, NeverStarted
-from nerlift.nn.bases.base import Base
+from nerlift.recipe import DEFAULTS_BY_KIND
+from nerlift.training.callbacks.patience import DevPatience
+from nerlift.training.callbacks.progress import Progress
 from nerlift.training.checkpoints import RunCheckpointIO
-from nerlift.training.progress import Progress
-from nerlift.training.schedule import DevPatience, default_epochs, epochs_between_checks, patience_in_checks
+from nerlift.training.internals import leave_signals_alone
+from nerlift.training.modules import TaggerModule
+from nerlift.training.schedule import dev_checks
+from nerlift.training.trainers import make_trainer
 
 REFUSALS = (MisconfigurationException, ValueError, TypeError)
 _NOT_SETTINGS = {"callbacks", "logger", "plugins", "default_root_dir", "enable_checkpointing"}
@@ -40,44 +44,62 @@ def refused(error: Exception) -> NeverStarted:
     return NeverStarted(f"The trainer's settings cannot be used: {' '.join(str(error).split())}")
 
 
-def build_trainer(
-    settings: Settings,
-    checkpoints: RunCheckpoints,
-    sentences: int,
-    base: Base,
-    tracking: Tracking,
-) -> Trainer:
-    arguments: dict[str, Any] = {"num_sanity_val_steps": 0, "enable_model_summary": False, **settings.trainer}
+def trainer_arguments(settings: Settings, sentences: int) -> dict[str, Any]:
+    """Return the Trainer's settings, as every fit of the run takes them."""
+    arguments = dict(settings.trainer)
     if arguments.get("accelerator") == "auto" and not torch.cuda.is_available():
         arguments["accelerator"] = "cpu"  # Not Apple's GPU, on which packed LSTMs are slow and fragile.
     if arguments.get("max_epochs") is None:
-        arguments["max_epochs"] = default_epochs(sentences, base.kind)
-    patience = settings.optim.patience
+        by_size = DEFAULTS_BY_KIND[str(settings.base)].default_epochs(sentences)
+        arguments["max_epochs"] = (
+            -1 if _max_steps(arguments) else max(by_size, arguments.get("min_epochs") or 0)
+        )
+    return arguments
+
+
+def _max_steps(arguments: dict[str, Any]) -> int:
+    steps = arguments.get("max_steps")
+    return steps if isinstance(steps, int) and steps > 0 else 0
+
+
+def build_trainer(
+    settings: Settings, module: TaggerModule, sentences: int, checkpoints: RunCheckpoints, tracking: Tracking
+) -> Trainer:
+    arguments, base, patience = (
+        trainer_arguments(settings, sentences),
+        module.network.base,
+        settings.optim.patience,
+    )
     if arguments.get("check_val_every_n_epoch") == "auto":
-        patience = patience_in_checks(patience, int(arguments["max_epochs"]), base.kind)
-        arguments["check_val_every_n_epoch"] = epochs_between_checks(int(arguments["max_epochs"]), base.kind)
+        epochs = arguments["max_epochs"]
+        if epochs < 0:
+            steps_an_epoch = ceil(
+                sentences / whole_batch(settings) / arguments.get("accumulate_grad_batches", 1)
+            )
+            epochs = _max_steps(arguments) // steps_an_epoch
+        arguments["check_val_every_n_epoch"], patience = dev_checks(
+            epochs, base.defaults.dev_checks, patience
+        )
     callbacks: list[Callback] = [DevPatience(patience), checkpoints, *tracking.callbacks()]
-    if arguments.pop("enable_progress_bar", True):
+    if arguments.get("enable_progress_bar", True):
         callbacks.append(Progress())
+    # Under Slurm, Lightning resumes from any hpc_ckpt_* file that it finds in its root folder.
+    own = {
+        "default_root_dir": checkpoints.out / CHECKPOINTS,
+        "callbacks": callbacks,
+        "logger": tracking.loggers(),
+    }
     try:
-        trainer = Trainer(
-            **arguments,
-            enable_progress_bar=False,
-            # Under Slurm, Lightning resumes from any hpc_ckpt_* file that it finds here.
-            default_root_dir=checkpoints.out / CHECKPOINTS,
-            callbacks=callbacks,
-            logger=tracking.loggers(),
-            plugins=[RunCheckpointIO(base.vectors), _environment(settings)],
+        trainer = make_trainer(
+            module, arguments | own, [RunCheckpointIO(base.vectors)], _environment(settings)
         )
     except (*REFUSALS, RuntimeError) as error:
         raise refused(error) from None
-    # Lightning's answer to SIGTERM exits with 0, and can hang DDP. `checkpoints` has its own.
-    trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
+    leave_signals_alone(trainer)  # `checkpoints` answers them.
     return trainer
 
 
-def _environment(settings: Settings) -> ClusterEnvironment:
-    """Lightning would take any process inside a Slurm allocation for one of a DDP run's."""
+def _environment(settings: Settings) -> ClusterEnvironment | None:
     if (launch := outside_launch(settings.trainer)) is None:
-        return LightningEnvironment()
+        return None
     return SLURMEnvironment(auto_requeue=False) if launch.launcher == "srun" else TorchElasticEnvironment()

@@ -7,7 +7,7 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.hub import hub_file
+from nerlift.lexicon.hub import DEFAULT_ENCODER, hub_file
 from nerlift.lexicon.vectors.cache import cached_vectors, content_digest
 from nerlift.lexicon.vectors.encoders import encoder_arrays, encoder_files, piece_arrays
 from nerlift.lexicon.vectors.files import read_vector_file
@@ -17,7 +17,6 @@ from nerlift.lexicon.vectors.tables import SubwordTable, WordTable, WordVectors,
 
 __all__ = ["WordVectors", "file_vectors", "glove_vectors", "load_vectors", "spacy_vectors", "subword_vectors"]
 
-DEFAULT_ENCODER = "FacebookAI/roberta-base"
 GLOVE_REPOSITORY = "stanfordnlp/glove"
 GLOVE_ARCHIVES = {
     **{f"glove.6B.{width}d": "glove.6B.zip" for width in (50, 100, 200, 300)},

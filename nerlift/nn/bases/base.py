@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from inspect import signature
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -15,11 +14,12 @@ from nerlift.lexicon.vectors import WordVectors, subword_vectors
 from nerlift.nn.bases.words import Lookup, PretrainedWords
 from nerlift.nn.kernels.plain import send
 from nerlift.nn.text import Text
+from nerlift.recipe import DEFAULTS_BY_KIND, BaseDefaults
 from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
-Inputs: TypeAlias = dict[str, Tensor]
+Inputs: TypeAlias = dict[str, Any]
 """A batch as tensors. `lengths` counts each sentence's tokens, and stays on the CPU."""
 
 Front: TypeAlias = Callable[[Tensor, Tensor, Tensor | None], Tensor]
@@ -33,7 +33,7 @@ class Base(nn.Module):
     """From text to a state for each token.
 
     Attributes:
-        input_width: The width of the vectors that a sentence adapter transforms.
+        input_width: The width of the vectors that a sentence adapter transforms, or 0 if it has none.
         width: The width of the states.
         dropout: The rate that a head applies to them.
         softmax: Whether a head feeds its CRF probabilities.
@@ -45,15 +45,10 @@ class Base(nn.Module):
     width: int
     dropout: float
 
-    @classmethod
-    def for_corpus(cls, train: Sequence[Sentence], vectors: Vectors | None, **settings: Any) -> Self:
-        """Return an untrained base."""
-        raise NotImplementedError
-
-    @classmethod
-    def setting_names(cls) -> list[str]:
-        """Return the settings that `for_corpus` takes."""
-        return [name for name, each in signature(cls).parameters.items() if each.default is not each.empty]
+    @property
+    def defaults(self) -> BaseDefaults:
+        """Its default recipes and schedule."""
+        return DEFAULTS_BY_KIND[self.kind]
 
     @classmethod
     def restore(cls, description: Mapping[str, Any], vectors: WordVectors | None) -> Self:
@@ -75,7 +70,7 @@ class Base(nn.Module):
 
     def word_vectors(self, words: Sequence[str]) -> np.ndarray:
         """Return a vector for each word, out of context."""
-        raise NotImplementedError
+        return np.zeros((len(words), 0), np.float32)
 
     def ranked_words(self) -> list[str]:
         """Return the words of a pretrained vocabulary, roughly the commonest first."""
@@ -97,11 +92,22 @@ class Base(nn.Module):
             log.info("Vectors: %s", vectors.coverage(counts))
             vectors.warn_if_unfit(counts)
 
-    def read(self, text: Text) -> dict[str, np.ndarray]:
+    def read(self, text: Text) -> Mapping[str, Any]:
         """Return the arrays that become `forward`'s inputs."""
         raise NotImplementedError
 
     def forward(self, inputs: Inputs, front: Front | None = None) -> Float[Tensor, "token width"]:
+        raise NotImplementedError
+
+    @property
+    def frozen_depth(self) -> int:
+        """How many of its lowest layers are frozen, if `lower` can run those alone and `upper` the rest."""
+        return 0
+
+    def lower(self, inputs: Inputs, depth: int) -> Float[Tensor, "piece width"]:
+        raise NotImplementedError
+
+    def upper(self, rows: Tensor, inputs: Inputs, depth: int) -> Float[Tensor, "token width"]:
         raise NotImplementedError
 
 
@@ -153,11 +159,13 @@ def repeated(symbols: Sequence[str]) -> list[str]:
     return sorted(symbol for symbol, count in Counter(symbols).items() if count > 1)
 
 
-def to_inputs(arrays: Mapping[str, np.ndarray], device: torch.device) -> Inputs:
-    inputs = {name: torch.from_numpy(array) for name, array in arrays.items()}
-    if device.type == "cpu":
-        return inputs
-    # Lengths steer loops on the host, which would have to wait for the device to read them.
-    return {
-        name: value if name.endswith("lengths") else send(value, device) for name, value in inputs.items()
-    }
+def to_inputs(arrays: Mapping[str, Any], device: torch.device) -> Inputs:
+    inputs = dict(arrays)
+    for name, array in arrays.items():
+        if isinstance(array, np.ndarray):
+            tensor = torch.from_numpy(array)
+            # Lengths steer loops on the host, which would have to wait for the device to read them.
+            inputs[name] = (
+                tensor if device.type == "cpu" or name.endswith("lengths") else send(tensor, device)
+            )
+    return inputs

@@ -9,7 +9,7 @@ from torch.nn.functional import gelu, scaled_dot_product_attention
 
 from nerlift.nn import kernels
 from nerlift.nn.kernels.plain import send
-from nerlift.nn.layers import Linear
+from nerlift.nn.layers import Linear, is_frozen
 
 # Pieces in one pass: what stays in a CPU's cache, and what fills a GPU.
 _CPU_PIECES, _GPU_PIECES = 1024, 32768
@@ -60,7 +60,7 @@ class EncoderLayer(nn.Module):
 
     @property
     def learns(self) -> bool:
-        return self.project.weight.requires_grad
+        return not is_frozen(self)
 
     def forward(self, rows: Float[Tensor, "piece width"], attention: Attention, dropout: float) -> Tensor:
         dropout *= self.training and self.learns

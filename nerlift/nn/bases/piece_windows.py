@@ -1,10 +1,10 @@
 """From sentences to the windows of pieces that a transformer reads. Every token keeps a piece."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 import numpy as np
 
-from nerlift.lexicon.vectors.pieces import PieceCutter
 from nerlift.nn.text import Text
 
 # A word of more pieces, such as a link, is read by its two ends.
@@ -12,11 +12,17 @@ MOST_PIECES = 12
 _LAST_PIECES = 3
 
 
+class Cutter(Protocol):
+    def cut(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]: ...
+
+    def ranked_words(self) -> list[str]: ...
+
+
 class PieceWindows:
     """`marks` are the pieces that open a window, close it, and stand for a word that has none."""
 
-    def __init__(self, tokenizer_json: str, marks: list[int], limit: int) -> None:
-        self.cutter, self.marks = PieceCutter(tokenizer_json, respell=False), marks
+    def __init__(self, cutter: Cutter, marks: list[int], limit: int) -> None:
+        self.cutter, self.marks = cutter, marks
         self.room = limit - 2
         self.most_pieces = min(MOST_PIECES, self.room // 4)
 

@@ -1,8 +1,6 @@
 """A model in the transformers library's format, as a base and a head. None of its own code is run."""
 
-import logging
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,15 +8,16 @@ import torch
 from torch import Tensor
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.hub import model_config
+from nerlift.lexicon.hub import DEFAULT_ENCODER, model_config
 from nerlift.lexicon.vectors.encoders import plain_tokenizer
-from nerlift.nn.bases.transformer import TransformerBase
+from nerlift.nn.bases.auto_model import AutoModelBase, stored_tokenizer, take_classifier, transformers_library
+from nerlift.nn.bases.bert import BertBase
+from nerlift.nn.bases.hub_labels import hub_head, hub_tags
+from nerlift.nn.bases.pieces_base import PiecesBase
 from nerlift.nn.head import Head
-from nerlift.text.schemes import split_tag
 
-log = logging.getLogger(__name__)
-
-FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert")
+BERT_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert")
+_LONGEST_WINDOW = 512
 # Where each part of a layer lies in BERT, and in DistilBERT.
 _PARTS = {
     "project": (
@@ -31,82 +30,105 @@ _PARTS = {
     "attention_norm": (("attention.output.LayerNorm",), ("sa_layer_norm",)),
     "output_norm": (("output.LayerNorm",), ("output_layer_norm",)),
 }
-# A tag that the model lacks takes the scores of the first of these that it has.
-_STAND_INS = {"S": "SBIE", "B": "BISE", "E": "EIBS", "I": "IEBS"}
-# Where a stand-in could also go on with an entity, this keeps it from cutting that one in two.
-_RELUCTANCE = 8.0
 
 
-def open_pretrained(location: str) -> tuple[TransformerBase, Head]:
+def pretrained_base(encoder: str = DEFAULT_ENCODER, dropout: float = 0.1) -> PiecesBase:
+    """Return a pretrained encoder, for a new head."""
+    base, _ = open_pretrained(encoder)
+    base.dropout = dropout
+    base.prepare_for_new_head()
+    return base
+
+
+def open_pretrained(location: str) -> tuple[PiecesBase, Head]:
     """Open a hub id or a folder. The head of a bare encoder has no types."""
-    _check_family(location, model_config(location))
-    with torch.random.fork_rng(devices=[]):
-        model, tokenizer, missing = _load(location)
-        if absent := sorted(name for name in missing if not name.startswith("classifier.")):
-            raise NerliftError(f"The weights of {location} lack {absent[0]}. Get the model again.")
-        base = _base(location, model, tokenizer)
-        tags = {} if missing else _tags(location, model.config.id2label)
-        return base, _head(base, tags, model.classifier)
-
-
-def _check_family(location: str, config: Mapping[str, Any]) -> None:
-    family = config.get("model_type")
+    config, folder = model_config(location), Path(location).expanduser()
+    name = folder.resolve().name if folder.is_dir() else location
+    # Its type may be one that the library knows, whose code would then read its weights wrongly.
     if "AutoModel" in str(config.get("auto_map")):
-        problem = "needs code of its own, which nerlift does not run"
-    elif family not in FAMILIES:
-        problem = f"is a model of the type {family!r}"
-    elif (
-        config.get("hidden_act", config.get("activation", "gelu")) != "gelu"
-        or config.get("position_embedding_type", "absolute") != "absolute"
-        or config.get("is_decoder")
-    ):
-        problem = f"is not a usual {family} encoder, with GELU and absolute positions"
-    else:
-        return
-    raise NerliftError(f"{location} {problem}. Choose a model of the type {', '.join(FAMILIES)}.")
-
-
-def _load(location: str) -> tuple[Any, Any, set[str]]:
-    try:
-        import transformers
-    except ImportError:
         raise NerliftError(
-            f"Opening {location} needs the transformers library: pip install 'nerlift[transformers]'."
-        ) from None
-    place = str(Path(location).expanduser())
-    try:
-        with _quiet(transformers.logging):
-            tokenizer = transformers.AutoTokenizer.from_pretrained(place, trust_remote_code=False)
-            model, report = transformers.AutoModelForTokenClassification.from_pretrained(
-                place, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+            f"{location} needs code of its own, which nerlift does not run. Choose another model."
+        )
+    with torch.random.fork_rng(devices=[]), transformers_library(location) as library:
+        try:
+            tokenizer = library.AutoTokenizer.from_pretrained(str(folder), trust_remote_code=False)
+            model, is_tagger = _load(library, str(folder), config)
+            classifier = take_classifier(model) if is_tagger else None
+            marks = _marks(location, model, tokenizer)
+            is_fast = hasattr(tokenizer, "backend_tokenizer")
+            stored = (
+                plain_tokenizer(tokenizer.backend_tokenizer.to_str())
+                if is_fast
+                else stored_tokenizer(tokenizer)
             )
-    except Exception as error:  # Each kind of file, and each HTTP client, has errors of its own.
-        reason = str(error).strip().partition("\n")[0]
-        raise NerliftError(f"Cannot open {location}: {reason} Check its files and the connection.") from None
-    is_tagger = "TokenClassification" in str(model.config.architectures)
-    return model, tokenizer, {*report["missing_keys"], *(() if is_tagger else ["classifier.weight"])}
+            base: PiecesBase
+            if isinstance(stored, str) and _is_usual_bert(config):
+                base = _bert_base(name, model, stored, marks)
+            else:
+                # Some models keep two positions for their padding.
+                positions = getattr(model.config, "max_position_embeddings", None) or 0
+                limit = min(positions - 2, _LONGEST_WINDOW) if positions > 0 else _LONGEST_WINDOW
+                base = AutoModelBase(model, stored, marks, limit, is_tagger, False, name)
+        except NerliftError:
+            raise
+        except Exception as error:  # Each kind of file, of model and of HTTP client has errors of its own.
+            reason = str(error).strip().partition("\n")[0].rstrip(".")
+            raise NerliftError(
+                f"Cannot open {location} as a text encoder: {reason}. Check its files and the connection."
+            ) from None
+        tags = hub_tags(location, model.config.id2label) if classifier is not None else {}
+        return base, hub_head(base.width, base.dropout, tags, classifier)
 
 
-@contextmanager
-def _quiet(logs: Any) -> Iterator[None]:
-    """The library warns of every head that it drops or adds, which here is meant."""
-    level = logs.get_verbosity()
-    logs.set_verbosity_error()
-    try:
-        yield
-    finally:
-        logs.set_verbosity(level)
+def _load(library: Any, place: str, config: Mapping[str, Any]) -> tuple[Any, bool]:
+    """Return the model, and whether it is a tagger. With no `architectures`, its weights tell."""
+
+    def load(kind: Any) -> tuple[Any, list[str]]:
+        model, report = kind.from_pretrained(
+            place, trust_remote_code=False, dtype=torch.float32, output_loading_info=True
+        )
+        return model, sorted(name for name in report["missing_keys"] if "pooler" not in name)
+
+    architectures = config.get("architectures")
+    if "TokenClassification" in str(architectures) or (not architectures and "id2label" in config):
+        model, missing = load(library.AutoModelForTokenClassification)
+        if not missing:
+            return model, True
+    model, missing = load(library.AutoModel)
+    if missing := [name for name in missing if not name.startswith("decoder.")]:
+        raise NerliftError(f"The weights of {place} lack {missing[0]}. Get the model again.")
+    return model, False
+
+
+def _marks(location: str, model: Any, tokenizer: Any) -> list[int]:
+    """Return the pieces that open a window, close it, and stand for a word that has none."""
+    wanted = ("cls", "bos", "pad", "eos"), ("sep", "eos"), ("unk", "pad", "eos")
+    found = [
+        [n for name in names if (n := getattr(tokenizer, f"{name}_token_id")) is not None] for names in wanted
+    ]
+    # With no files to read, the library makes a tokenizer of the marks alone.
+    if not (
+        all(found)
+        and len(tokenizer.all_special_ids) < len(tokenizer) <= len(model.get_input_embeddings().weight)
+    ):
+        raise NerliftError(f"{location} lacks a tokenizer that fits its weights. Save both in one folder.")
+    return [numbers[0] for numbers in found]
+
+
+def _is_usual_bert(config: Mapping[str, Any]) -> bool:
+    return (
+        config.get("model_type") in BERT_FAMILIES
+        and config.get("hidden_act", config.get("activation", "gelu")) == "gelu"
+        and config.get("position_embedding_type", "absolute") == "absolute"
+        and not config.get("is_decoder")
+    )
 
 
 @torch.no_grad()
-def _base(location: str, model: Any, tokenizer: Any) -> TransformerBase:
+def _bert_base(name: str, model: Any, tokenizer: str, marks: list[int]) -> BertBase:
     config, inputs = model.config, model.base_model.embeddings
     is_distilled = config.model_type == "distilbert"
-    marks = [tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.unk_token_id]
     table = inputs.word_embeddings.weight
-    # With no files to read, the library makes a tokenizer of the marks alone.
-    if None in marks or not len(tokenizer.all_special_ids) < len(tokenizer) <= len(table):
-        raise NerliftError(f"{location} lacks a tokenizer that fits its weights. Save both in one folder.")
     # RoBERTa counts positions from after its padding mark. Every piece here is of the first segment.
     positions = inputs.position_embeddings.weight[getattr(inputs, "padding_idx", -1) + 1 :]
     weights: dict[str, Tensor] = {
@@ -120,9 +142,8 @@ def _base(location: str, model: Any, tokenizer: Any) -> TransformerBase:
             for kind in ("weight", "bias"):
                 found = [layer.get_parameter(f"{place}.{kind}") for place in places[is_distilled]]
                 weights[f"encoder.{number}.{part}.{kind}"] = torch.cat(found).t()
-    folder = Path(location).expanduser()
-    base = TransformerBase(
-        plain_tokenizer(tokenizer.backend_tokenizer.to_str()),
+    base = BertBase(
+        tokenizer,
         marks,
         pieces=len(table),
         limit=len(positions),
@@ -132,32 +153,7 @@ def _base(location: str, model: Any, tokenizer: Any) -> TransformerBase:
         inner_width=len(weights["encoder.0.widen.bias"]),
         epsilon=inputs.LayerNorm.eps,
         mean_pooling=False,
-        encoder=folder.resolve().name if folder.is_dir() else location,
+        encoder=name,
     )
     base.load_state_dict(weights)
     return base
-
-
-def _tags(location: str, names: Mapping[int, str]) -> dict[tuple[str, str], int]:
-    """Return the classifier's row for each prefix and type. A bare type counts as its I tag."""
-    tags = {split_tag(name) or ("I", name): row for row, name in sorted(names.items())}
-    if ("O", "") not in tags:
-        log.warning("No label of %s is O, so it counts as a bare encoder. Name its id2label.", location)
-        return {}
-    has_prefixes = any(split_tag(name) for name in names.values() if name not in ("O", "o"))
-    # Beside real tags, a name with no prefix is padding or the like.
-    return {tag: row for tag, row in tags.items() if split_tag(names[row]) or not has_prefixes}
-
-
-@torch.no_grad()
-def _head(base: TransformerBase, tags: Mapping[tuple[str, str], int], classifier: Any) -> Head:
-    labels = sorted({label for _, label in tags if label})
-    is_strict = any(prefix in "SE" for prefix, _ in tags)
-    head = Head(base.width, labels, base.dropout, lenient=not is_strict)
-    for column, name in enumerate(head.crf.tags.names if tags else ()):
-        prefix, _, label = name.partition("-")
-        used = next(other for other in _STAND_INS.get(prefix, "O") if (other, label) in tags)
-        head.scores.weight[:, column] = classifier.weight[tags[used, label]]
-        head.scores.bias[column] = classifier.bias[tags[used, label]]
-        head.scores.bias[column] -= _RELUCTANCE * ((prefix in "SB") != (used in "SB"))
-    return head

@@ -26,7 +26,10 @@ def job(right, dev, *settings, curve=(), identity=None):
     """A run that finds `right` of the 10 test entities, and nothing else."""
     (folder := Path("runs", f"{next(NUMBERS):04}")).joinpath("logs").mkdir(parents=True)
     given = OmegaConf.from_dotlist(["data.train=train.conll", "data.test=test.conll", *settings])
-    OmegaConf.save(OmegaConf.merge(asdict(Settings(out=str(folder))), given), folder / "config.yaml")
+    OmegaConf.save(
+        OmegaConf.merge(asdict(Settings(out=str(folder))), {"method": {"psi": 1.0}}, given),
+        folder / "config.yaml",
+    )
     test = {"precision": 1.0, "recall": right / 10, "f1": 2 * right / (10 + right)}
     (folder / "metrics.json").write_text(json.dumps({"dev": dict.fromkeys(test, dev), "test": test}))
     (folder / "test.conll").write_text(labelled(right))

@@ -4,11 +4,32 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from random import Random
 
+import torch
+
+from nerlift.recipe import Recipe
 from nerlift.text.sentence import Sentence, Span
 
 # A mention is its tokens and its other columns, as plain values that a checkpoint can hold.
 Mention = tuple[Sequence[str], Mapping[str, Sequence[str]]]
 Mentions = Mapping[str, Sequence[Mention]]
+
+
+def step_random() -> Random:
+    """Return a generator drawn from torch's, which is the one that seeds set and checkpoints keep."""
+    return Random(int(torch.randint(1 << 62, ())))
+
+
+def augmented(sentences: list[Sentence], recipe: Recipe, mentions: Mentions) -> list[Sentence]:
+    if share := recipe.mention_replacement:
+        random = step_random()
+        sentences = [
+            replace_mentions(each, mentions, random) if random.random() < share else each
+            for each in sentences
+        ]
+    if share := recipe.recasing:
+        random = step_random()
+        sentences = [recase(each, random) if random.random() < share else each for each in sentences]
+    return sentences
 
 
 def collect_mentions(sentences: Iterable[Sentence]) -> Mentions:

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import torch
 from jaxtyping import Float
+from pytorch_lightning import Callback, Trainer
 from torch import Tensor
 
 from nerlift.nn import kernels
@@ -16,9 +17,22 @@ from nerlift.nn.bases.bilstm import BiLSTMBase
 from nerlift.nn.layers import BiLSTM
 from nerlift.nn.network import SLOTS, Network
 from nerlift.text.sentence import Sentence
-from nerlift.training.buckets import Bucket, BucketLoss, bucket_size, labelled_arrays
+from nerlift.training.callbacks.buckets import Bucket, BucketLoss, bucket_size, labelled_arrays
+from nerlift.training.internals import detects_anomalies, has_hooks
 
 Work: TypeAlias = Callable[[], Tensor]
+
+
+class GraphCapture(Callback):
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        if can_capture(trainer, module.network):
+            module.network.captured_loss = CapturedLoss(module.network)
+
+    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+        module.network.captured_loss = None
+
+    def on_exception(self, trainer: Trainer, module: Any, exception: BaseException) -> None:
+        self.on_fit_end(trainer, module)
 
 
 def can_capture(trainer: Any, network: Network) -> bool:
@@ -28,7 +42,7 @@ def can_capture(trainer: Any, network: Network) -> bool:
         and trainer.strategy.root_device.type == "cuda"
         and trainer.precision == "32-true"
         # Both read values on the host.
-        and not (trainer._detect_anomaly or torch.are_deterministic_algorithms_enabled())
+        and not (detects_anomalies(trainer) or torch.are_deterministic_algorithms_enabled())
         and _stays_on_device(network)
     )
 
@@ -43,9 +57,7 @@ def _stays_on_device(network: Network) -> bool:
         and type(network.base) is BiLSTMBase
         and not network.has_fixed_base
         and all(type(getattr(network, slot)) in (type(None), *KINDS.values()) for slot in SLOTS)
-        and not any(
-            layer._forward_hooks or layer._forward_pre_hooks or layer._backward_hooks for layer in layers
-        )
+        and not any(map(has_hooks, layers))
         and all(backend.suits_lstm(layer.hidden) for layer in layers if isinstance(layer, BiLSTM))
         and backend.suits_crf(transitions)
     )
@@ -107,7 +119,7 @@ class CapturedLoss:
         network = self._network
         arrays = labelled_arrays(network, sentences)
         if not (size := bucket_size(arrays)) or not (network.training and torch.is_grad_enabled()):
-            return network.loss(sentences)
+            return network.eager_loss(sentences)
         trained = {name: weight for name, weight in self._loss.named_parameters() if weight.requires_grad}
         device = network.head.crf.transitions.device
         if (state := self._state()) != self._recorded_for:
