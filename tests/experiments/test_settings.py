@@ -25,9 +25,9 @@ CHANGE = {
         data.fraction=0.5 data.folds=2 method.psi=0.2 method.keep_labels=true method.sentence_adapter=null
         method.output_adapter=residual_conv method.head_start=false method.tied_tags=false method.reset=[chars]
         method.averaging=0 method.mention_replacement=0 method.recasing=0.9 method.final_fit=false
-        method.recipe=plain method.per_base.bilstm.psi=0.1 method.name=mine optim.per_base.bilstm.lr=0.01
+        method.recipe=plain method.per_base.bilstm.psi=0.1 method.name=mine
         optim.name=rmsprop optim.lr=0.01 optim.decay=false optim.warmup=0.9 optim.clip=0.01
-        model.dropout=0.6
+        model.dropout=0.6 optim.per_base.bilstm.lr=0.01
         trainer.limit_train_batches=1 embeddings.path=other.txt gazetteer.path=lists
         source.model=TRANSFORMER
     """,
