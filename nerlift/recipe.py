@@ -226,7 +226,7 @@ class WordAdapter:
         confidence: Weigh each pivot by the Dice coefficient of its frequencies.
         top_k: Pivots are the words among this many most frequent in both domains.
         pairs: More pivots, as (target word, source word).
-        source_counts: Word frequencies. By default those of the source's run, or else its table's order.
+        source_counts: Word frequencies. By default those of the source's run, or else the target's.
         target_counts: Word frequencies. By default, those of the training sentences.
     """
 

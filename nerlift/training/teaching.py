@@ -14,6 +14,7 @@ from typing import ClassVar
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
 from nerlift.nn.bases.pieces_base import PiecesBase
+from nerlift.progress import showing_progress
 from nerlift.tagging.label_sampling import labellings
 from nerlift.tagging.tagger import Tagger, load
 from nerlift.text.alignment import covering_tokens, cut_to_fit
@@ -64,8 +65,9 @@ def teach(
         leave_out: The dev and test sentences. Raw text that is among them, or in `labelled`, is not used.
     """
     tagger = teacher if isinstance(teacher, Tagger) else load(teacher)
-    labelled = _completed(labelled, tagger)
-    pieces, scored = _pieces(raw, tagger.model.segmenter), ScoredText([*leave_out, *labelled])
+    with showing_progress("Reading the raw text"):
+        labelled = _completed(labelled, tagger)
+        pieces, scored = _pieces(raw, tagger.model.segmenter), ScoredText([*leave_out, *labelled])
     taught: list[Sentence] = [
         _taught(piece, found)
         for piece, found in zip(pieces, labellings(tagger.model, pieces), strict=True)

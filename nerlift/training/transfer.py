@@ -62,11 +62,12 @@ def swap_vectors(
             )
         base.words = PretrainedWords(vectors)
         return
+    counts = word_counts(train) if adapter.target_counts is None else adapter.target_counts
     projection = fit_projection(
         old.vectors,
         vectors,
-        source.history.word_counts if adapter.source_counts is None else adapter.source_counts,
-        word_counts(train) if adapter.target_counts is None else adapter.target_counts,
+        (source.history.word_counts or counts) if adapter.source_counts is None else adapter.source_counts,
+        counts,
         adapter.pairs,
         adapter.top_k,
         adapter.confidence,

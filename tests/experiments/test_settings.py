@@ -22,8 +22,9 @@ NEWS = "corpus:sample_news/train.conll"
 CHANGE = {
     "": f"""
         seed=1 data.train={NEWS} data.dev={NEWS} data.test={NEWS} data.batch_size=8 data.sentences=30
-        data.fraction=0.5 data.folds=2 method.psi=0.2 method.keep_labels=true method.sentence_adapter=null
-        method.output_adapter=residual_conv method.head_start=false method.tied_tags=false method.reset=[chars]
+        data.fraction=0.5 data.folds=2 method.psi=0.2 method.keep_labels=true
+        method.sentence_adapter=null method.output_adapter=residual_conv
+        method.head_start=false method.tied_tags=false method.reset=[chars]
         method.averaging=0 method.mention_replacement=0 method.recasing=0.9 method.final_fit=false
         method.recipe=plain method.per_base.bilstm.psi=0.1 method.name=mine
         optim.name=rmsprop optim.lr=0.01 optim.decay=false optim.warmup=0.9 optim.clip=0.01

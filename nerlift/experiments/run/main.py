@@ -30,6 +30,7 @@ from nerlift.experiments.run.trainers import (
     trainer_arguments,
 )
 from nerlift.nn.bases.kinds import base_settings
+from nerlift.progress import showing_progress
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
 from nerlift.tagging.tagger import Tagger, load
@@ -53,21 +54,23 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
     identity = identity_of(settings)
     check_trainer_settings(settings)
     torch.manual_seed(settings.seed)
-    source = open_source(settings, typed)
-    if source is None:  # So that config.yaml and W&B have every size.
-        settings.model = {**base_settings(settings.model["kind"]), **settings.model}
-    corpora = read_corpora(
-        settings.data, wanted_folds(settings), source.history.trained_on if source else frozenset()
-    )
-    types = count_types(corpora.train + corpora.dev + corpora.test)
+    with showing_progress("Opening the models and the corpora"):
+        source = open_source(settings, typed)
+        trained_on = source.history.trained_on if source else frozenset()
+        corpora = read_corpora(settings.data, wanted_folds(settings), trained_on)
+        types = count_types(corpora.train + corpora.dev + corpora.test)
+        teacher = open_teacher(settings, types)
     if source:
         source.respell(types)
-    if teacher := open_teacher(settings, types):
+    else:  # So that config.yaml and W&B have every size.
+        settings.model = {**base_settings(settings.model["kind"]), **settings.model}
+    if teacher:
         corpora = with_raw_text(settings, teacher, corpora)
-    gazetteer = use_gazetteer(settings, corpora)
-    corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
-    module = build_module(settings, source, corpora, gazetteer.features, teacher)
-    data = NerDataModule(corpora.train, corpora.dev, None, settings.data.batch_size, seed=settings.seed)
+    with showing_progress("Preparing the network"):
+        gazetteer = use_gazetteer(settings, corpora)
+        corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
+        module = build_module(settings, source, corpora, gazetteer.features, teacher)
+        data = NerDataModule(corpora.train, corpora.dev, None, settings.data.batch_size, seed=settings.seed)
     if settings.resume:
         _check_checkpoints(out)
     tracking = Tracking(settings, out, is_first)
@@ -82,10 +85,11 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
             settings, out, source, corpora, module, trainer, checkpoints.best_f1 is not None
         )
         folder = out / run_folder.MODEL
-        if not folder.exists():  # A run can be killed between this and its scores.
-            model.notes.update({"Method": settings.method.name, "Seed": settings.seed})
-            save_model(model, folder, with_history=True)
-        tagger = load(folder, device, **adapter_choices(settings))
+        with showing_progress("Saving the model"):
+            if not folder.exists():  # A run can be killed between this and its scores.
+                model.notes.update({"Method": settings.method.name, "Seed": settings.seed})
+                save_model(model, folder, with_history=True)
+            tagger = load(folder, device, **adapter_choices(settings))
         parts = {part: gold for part, gold in scored_parts(corpora).items() if part not in metrics}
         scored = evaluate(tagger, parts, out / run_folder.PREDICTIONS)
         metrics["calibration_error"] |= scored.pop("calibration_error")

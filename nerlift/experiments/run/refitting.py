@@ -13,6 +13,7 @@ from nerlift.experiments.run.building import build_module
 from nerlift.experiments.run.devices import whole_batch
 from nerlift.experiments.run.gazetteers import use_gazetteer
 from nerlift.experiments.run.inputs import Corpora
+from nerlift.progress import showing_progress
 from nerlift.tagging.model import Model
 from nerlift.text.segmenting.pieces import training_sentences
 from nerlift.text.sentence import Sentence
@@ -61,7 +62,7 @@ class Refit:
         settings = self.settings
         corpora = replace(self.corpora, train=training_sentences(train), dev=[*held] or self.corpora.dev)
         torch.manual_seed(settings.seed)
-        with quietly():
+        with showing_progress("Preparing the network"), quietly():
             gazetteer = use_gazetteer(settings, corpora)
             corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
             module = build_module(settings, self.source, corpora, gazetteer.features)

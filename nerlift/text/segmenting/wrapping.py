@@ -8,6 +8,7 @@ import regex
 _GOES_ON = regex.compile(r"[\w,] ?\r?\n *+\p{Ll}")
 _STOP = regex.compile(r"\p{Sentence_Terminal}[\p{Pe}\p{Pf}\"']*+(?:\s|$)|[。！？]")
 _NARROWEST, _WIDEST = 20, 200
+_MANY_LINES = 10
 
 
 def is_wrapped(text: str) -> bool:
@@ -18,13 +19,23 @@ def is_wrapped(text: str) -> bool:
 
 def is_wrapped_prose(lines: Sequence[str]) -> bool:
     """Judge a file, whose lines are separate texts unless they are full, and sentences run across them."""
-    following = [after for _, after in _unfinished(lines)]
+    unfinished = _unfinished(lines)
+    going_on = sum(
+        not (first.isupper() or first.isdigit()) for first in (a.lstrip()[0] for _, a in unfinished)
+    )
+    stops = sum(map(bool, map(_STOP.search, lines)))
+    if len(unfinished) < 2 or 3 * going_on < len(unfinished) or 12 * stops < len(unfinished):
+        return False
+    if len(unfinished) >= _MANY_LINES:
+        return _has_full_lines(lines)
+    # A few lines may be alike in length by chance, so they must be wrapped exactly, and end as prose does.
+    width, last = max(len(line.rstrip()) for line in lines), next(filter(str.strip, reversed(lines)))
+    are_full = all(len(line) + 1 + len(after.split()[0]) > width for line, after in unfinished)
     return (
-        len(following) > 1
-        and _has_full_lines(lines)
-        and 3 * sum(not (line[0].isupper() or line[0].isdigit()) for line in map(str.lstrip, following))
-        >= len(following)
-        and 12 * sum(map(bool, map(_STOP.search, lines))) >= len(following)
+        are_full
+        and _NARROWEST <= width <= _WIDEST
+        and 2 * going_on >= len(unfinished)
+        and ends_sentence(last)
     )
 
 
