@@ -19,6 +19,8 @@ from nerlift.text.entity_types import type_key
 from nerlift.text.segmenting.segmenter import Segmenter
 
 FORMAT = 2
+# From an exact mean of few word vectors, the words could be worked out.
+_DOMAIN_DIGITS = 2
 
 
 @dataclass
@@ -66,7 +68,8 @@ class Model:
     def without_history(self) -> "Model":
         """Return what a model folder holds."""
         *kept, newest = (
-            replace(p, history=History(), stored_domain=_rounded(p.domain())) for p in self.parts
+            replace(p, history=History(), stored_domain=_rounded(p.domain(), _DOMAIN_DIGITS))
+            for p in self.parts
         )
         return replace(newest, kept=kept)
 
@@ -137,8 +140,8 @@ class Model:
         return replace(parts[-1], kept=parts[:-1])
 
 
-def _rounded(values: np.ndarray) -> list[float]:
-    return [float(f"{value:.7g}") for value in values.tolist()]
+def _rounded(values: np.ndarray, digits: int = 7) -> list[float]:
+    return [float(f"{value:.{digits}g}") for value in values.tolist()]
 
 
 def weights_under(prefixes: Iterable[str], state: Mapping[str, Tensor]) -> list[dict[str, Tensor]]:

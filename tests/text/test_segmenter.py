@@ -133,7 +133,8 @@ def test_text_is_not_cut_where_entities_run_across(entity):
     train = [raw(f"{FILLER}Ask «{entity.format(name)}» Now. {FILLER}") for name in names(12)]
     pieces = training_sentences(train)
     assert unreachable(Segmenter(), train[0]) == [ACROSS_A_CUT] and len(pieces) > 10 * len(train)
-    assert not unreachable(Segmenter().fitted(pieces), train[0])
+    segmenter = Segmenter().fitted(pieces)
+    assert not unreachable(segmenter, train[0]) and bool(segmenter.breaks.shown) == ("\n" in entity)
 
 
 def test_line_breaks_and_tabs_are_read_once_training_has_them():

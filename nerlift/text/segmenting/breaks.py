@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 
@@ -78,37 +79,49 @@ def _kind_of_stop(tokens: Sequence[str], stop: int) -> str:
 
 def fit_break_rules(records: Sequence[Sentence], start: BreakRules = UNFITTED) -> BreakRules:
     """Of `start`, only the spaces that the network reads carry over, and only if the records have none."""
-    breaks: Counter[str] = Counter()
+    breaks = [dict(find_breaks(record.tokens, record.text, record.offsets)) for record in records]
+    crossed = _crossed(records, breaks)
+    return BreakRules(crossed, _shown(records, breaks, crossed, start.shown))
+
+
+def _crossed(records: Sequence[Sentence], breaks: Sequence[Mapping[int, str]]) -> frozenset[str]:
+    found: Counter[str] = Counter()
     crossings: Counter[str] = Counter()
-    layout: Counter[str | None] = Counter()
-    at_edges: Counter[str | None] = Counter()
-    wraps = 0
-    for record in records:
-        tokens, text, offsets = record.tokens, record.text, record.offsets
-        inside = {token for first, end, _ in record.spans for token in range(first + 1, end)}
-        kinds = dict(find_breaks(tokens, text, offsets))
-        breaks.update(kinds.values())
-        crossings.update(kind for index, kind in kinds.items() if index in inside)
-        if tokens and _SENTENCE_END.fullmatch(tokens[-1]):
-            breaks[_kind_of_stop(tokens, len(tokens) - 1)] += 1
-        if LAYOUT.search(text):
-            edges = {edge for first, end, _ in record.spans for edge in (first, end)}
-            wrapped = is_wrapped(text.strip())
-            for index in range(1, len(tokens)):
-                # The network never meets the spaces at which a record is cut.
-                if len(tokens) <= MAX_WHOLE_TOKENS or kinds.get(index, LINE) == LINE:
-                    kind = layout_of(text[offsets[index - 1][1] : offsets[index][0]])
-                    layout[kind] += 1
-                    at_edges[kind] += index in edges
-                    wraps += wrapped and kind == LINE
+    for record, kinds in zip(records, breaks, strict=True):
+        if kinds:
+            inside = {token for first, end, _ in record.spans for token in range(first + 1, end)}
+            found.update(kinds.values())
+            crossings.update(kind for index, kind in kinds.items() if index in inside)
+        if record.tokens and _SENTENCE_END.fullmatch(record.tokens[-1]):
+            found[_kind_of_stop(record.tokens, len(record) - 1)] += 1
     needed = max(_FEWEST_CROSSINGS, _SHARE_OF_ENTITIES * sum(len(record.spans) for record in records))
-    crossed = {
-        kind for kind, count in crossings.items() if count >= max(needed, _SHARE_OF_BREAKS * breaks[kind])
-    }
-    shown = {kind for kind in (LINE, TAB) if layout[kind] >= _FEWEST_TO_LEARN_FROM}
-    # In wrapped prose, a line break falls at an entity's edge hardly more often than a space does.
-    if 2 * wraps > layout[LINE] and at_edges[LINE] * layout[None] < 2 * at_edges[None] * layout[LINE]:
-        shown.discard(LINE)
-    return BreakRules(
-        frozenset(crossed), frozenset(shown | {kind for kind in start.shown if not layout[kind]})
+    return frozenset(
+        kind for kind, count in crossings.items() if count >= max(needed, _SHARE_OF_BREAKS * found[kind])
     )
+
+
+def _shown(
+    records: Sequence[Sentence],
+    breaks: Sequence[Mapping[int, str]],
+    crossed: frozenset[str],
+    before: frozenset[str],
+) -> frozenset[str]:
+    spaces: Counter[str | None] = Counter()
+    at_edges: Counter[str | None] = Counter()
+    wraps, uncut = 0, {LINE, *crossed}
+    for record, kinds in zip(records, breaks, strict=True):
+        if not LAYOUT.search(record.text):
+            continue
+        edges, wrapped = {edge for span in record.spans for edge in span[:2]}, is_wrapped(record.text.strip())
+        for index, ((_, end), (start, _)) in enumerate(pairwise(record.offsets), 1):
+            # The network never meets the spaces at which a record is cut.
+            if len(record) <= MAX_WHOLE_TOKENS or kinds.get(index, LINE) in uncut:
+                kind = layout_of(record.text[end:start])
+                spaces[kind] += 1
+                at_edges[kind] += index in edges
+                wraps += wrapped and kind == LINE
+    shown = {kind for kind in (LINE, TAB) if spaces[kind] >= _FEWEST_TO_LEARN_FROM}
+    # In wrapped prose, a line break falls at an entity's edge hardly more often than a space does.
+    if 2 * wraps > spaces[LINE] and at_edges[LINE] * spaces[None] < 2 * at_edges[None] * spaces[LINE]:
+        shown.discard(LINE)
+    return frozenset(shown | {kind for kind in before if not spaces[kind]})

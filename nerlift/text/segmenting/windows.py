@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from nerlift.text.segmenting.breaks import LINE, MAX_WHOLE_TOKENS, BreakRules, find_breaks
+from nerlift.text.segmenting.breaks import LINE, MAX_WHOLE_TOKENS, PARAGRAPH, BreakRules, find_breaks
 from nerlift.text.sentence import Offsets, Span
 
 MAX_SENTENCE_TOKENS = 256
@@ -30,10 +30,11 @@ def stays_whole(tokens: Sequence[str], is_raw: bool) -> bool:
 
 def windows(tokens: Sequence[str], text: str, offsets: Offsets, rules: BreakRules) -> list[Window]:
     """Return the token ranges to tag: sentences, or overlapping parts of those."""
-    joins_lines = LINE in rules.crossed or LINE in rules.shown
+    # Windows that meet at one of these overlap.
+    soft = rules.crossed & {LINE, PARAGRAPH} | rules.shown & {LINE}
     starts: list[list[int]] = [[0]]
     for index, kind in find_breaks(tokens, text, offsets):
-        if kind == LINE and joins_lines:
+        if kind in soft:
             starts[-1].append(index)
         elif kind not in rules.crossed:
             starts.append([index])
