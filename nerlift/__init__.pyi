@@ -17,12 +17,12 @@ from .tagging.tagger import load as load
 from .text.sentence import Entity as Entity
 from .text.sentence import Sentence as Sentence
 from .text.sentence import Span as Span
+from .training.adapting.psi import psi_groups as psi_groups
+from .training.adapting.psi_search import AutoPsi as AutoPsi
 from .training.data import NerDataModule as NerDataModule
 from .training.metric import SpanF1 as SpanF1
 from .training.modules import AdaptedModule as AdaptedModule
 from .training.modules import MultModule as MultModule
 from .training.modules import SourceModule as SourceModule
-from .training.psi import psi_groups as psi_groups
-from .training.psi_search import AutoPsi as AutoPsi
-from .training.teaching import teach as teach
-from .training.teaching import teacher_vectors as teacher_vectors
+from .training.sentences.teaching import teach as teach
+from .training.sentences.teaching import teacher_vectors as teacher_vectors

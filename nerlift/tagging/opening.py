@@ -4,7 +4,7 @@ from os import PathLike
 from typing import Any
 
 from nerlift.lexicon.hub import is_hub_id, model_config, model_folder
-from nerlift.nn.bases.pretrained import open_pretrained
+from nerlift.nn.bases.transformer.pretrained import open_pretrained
 from nerlift.nn.network import Network
 from nerlift.tagging.folder import read_model
 from nerlift.tagging.model import Model

@@ -20,12 +20,18 @@ from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
 from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence
-from nerlift.training.augmentation import collect_mentions
-from nerlift.training.head_start import start_head
-from nerlift.training.psi import psi_of_base
-from nerlift.training.psi_search import AutoPsi
-from nerlift.training.teaching import STUDENT_DROPOUT, TeacherLabelled
-from nerlift.training.transfer import adapted_network, labels_of, reset_layers, starting_part, swap_vectors
+from nerlift.training.adapting.head_start import start_head
+from nerlift.training.adapting.psi import psi_of_base
+from nerlift.training.adapting.psi_search import AutoPsi
+from nerlift.training.adapting.transfer import (
+    adapted_network,
+    labels_of,
+    reset_layers,
+    starting_part,
+    swap_vectors,
+)
+from nerlift.training.sentences.augmentation import collect_mentions
+from nerlift.training.sentences.teaching import STUDENT_DROPOUT, TeacherLabelled
 
 Source = str | PathLike[str] | Model
 M = TypeVar("M")

@@ -25,7 +25,8 @@ from nerlift.tagging.prediction import Texts, judged, predict
 from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.sentence import Entity, Sentence
 from nerlift.training import checkpoints, construction
-from nerlift.training.augmentation import Mentions, augmented, step_random
+from nerlift.training.adapting.psi import freeze_where_zero, psi_groups, psi_of_base
+from nerlift.training.adapting.transfer import labels_of, starting_part
 from nerlift.training.callbacks.averaging import Averaging, averaged_copy
 from nerlift.training.callbacks.calibration import Calibration
 from nerlift.training.callbacks.graph_capture import GraphCapture
@@ -35,10 +36,9 @@ from nerlift.training.callbacks.processes import Processes
 from nerlift.training.callbacks.state_caching import StateCaching
 from nerlift.training.data import Batch, sentences_of
 from nerlift.training.metric import SpanF1
-from nerlift.training.psi import freeze_where_zero, psi_groups, psi_of_base
 from nerlift.training.schedule import LinearSchedule
-from nerlift.training.teaching import with_drawn_labels
-from nerlift.training.transfer import labels_of, starting_part
+from nerlift.training.sentences.augmentation import Mentions, augmented, step_random
+from nerlift.training.sentences.teaching import with_drawn_labels
 
 
 class TaggerModule(LightningModule):

@@ -9,7 +9,7 @@ import transformers
 
 import nerlift
 from nerlift import AdaptedModule
-from nerlift.nn.bases.hub_labels import hub_tags
+from nerlift.nn.bases.transformer.hub_labels import hub_tags
 from nerlift.nn.text import Text
 from nerlift.tagging.opening import load_model
 from nerlift.text.schemes import spans_from_tags

@@ -21,7 +21,7 @@ from tokenizers.models import WordLevel
 
 import nerlift
 from nerlift.errors import NerliftError
-from nerlift.nn.bases.bert import BertBase
+from nerlift.nn.bases.transformer.bert import BertBase
 from nerlift.nn.network import Network
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model

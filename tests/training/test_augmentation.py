@@ -1,7 +1,7 @@
 from random import Random
 
 from nerlift import Sentence
-from nerlift.training.augmentation import collect_mentions, recase, replace_mentions
+from nerlift.training.sentences.augmentation import collect_mentions, recase, replace_mentions
 
 
 def test_replacement_keeps_the_context_and_the_types_and_draws_from_the_corpus(posts):

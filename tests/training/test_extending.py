@@ -112,6 +112,29 @@ def test_a_callback_unfreezes_the_encoder(packages, request, posts, source, way)
     assert torch.equal(*ends)
 
 
+def test_a_fit_that_unfroze_a_layer_is_resumed(packages, news_model, posts):
+    pl, ours = packages
+
+    def unfreeze_once(trainer, module):
+        if trainer.global_step == 1:
+            module.network.base.encoder.requires_grad_()
+
+    first, second = (ours.AdaptedModule.from_source(news_model, posts[:16], psi=0, decay=False) for _ in "12")
+    callback = pl.callbacks.LambdaCallback(on_train_epoch_start=unfreeze_once)
+    train(pl, first, posts[:16], 2, callbacks=[callback]).save_checkpoint("last.ckpt")
+    trainer = pl.Trainer(max_epochs=3, accelerator="cpu", **BARE)
+    trainer.fit(second, DataLoader(posts[:16], 16, collate_fn=second.collate), ckpt_path="last.ckpt")
+    assert trainer.optimizers[0].state[second.network.base.encoder.input]["step"] == 2
+
+
+def test_a_layer_that_is_added_to_the_network_is_trained_and_averaged(packages, news_model, posts):
+    pl, ours = packages
+    module = ours.AdaptedModule.from_source(news_model, posts[:32])
+    module.network.output_adapter = nerlift.ResidualConvAdapter(module.network.width)
+    train(pl, module, posts[:32]).lightning_module.save_model("model")
+    assert nerlift.load("model").model.network.output_adapter.out.weight.any()
+
+
 def test_accumulating_gives_the_update_of_one_larger_batch(packages, posts, small_vectors):
     pl, ours = packages
     ends = []

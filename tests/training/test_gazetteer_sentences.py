@@ -2,7 +2,7 @@ from random import Random
 
 from nerlift import Sentence
 from nerlift.text.segmenting.tokeniser import tokenise
-from nerlift.training.gazetteer_sentences import (
+from nerlift.training.sentences.gazetteer_sentences import (
     entry_rows,
     found_in_contexts,
     placed_in_contexts,

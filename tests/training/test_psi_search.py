@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from nerlift import AdaptedModule, AutoPsi
-from nerlift.training.psi_search import weighted_choice
+from nerlift.training.adapting.psi_search import weighted_choice
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from nerlift import CRF, AdaptedModule, NerliftError, Sentence, SourceModule, te
 from nerlift.nn import kernels
 from nerlift.tagging import label_sampling
 from nerlift.text.schemes import spans_from_tags
-from nerlift.training import teaching
+from nerlift.training.sentences import teaching
 
 
 @pytest.fixture(autouse=True)

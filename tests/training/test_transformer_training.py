@@ -7,10 +7,10 @@ import torch
 import nerlift
 from nerlift import AdaptedModule, Gazetteer, MultModule, NerliftError, Sentence, SourceModule
 from nerlift.nn import frozen_state_cache as memory
-from nerlift.nn.bases.bert_layers import EncoderLayer
+from nerlift.nn.bases.transformer.bert_layers import EncoderLayer
 from nerlift.nn.text import Text
 from nerlift.tagging.opening import load_model
-from nerlift.training.psi import psi_of_base
+from nerlift.training.adapting.psi import psi_of_base
 
 STEADY = {"mention_replacement": 0, "tuned_layers": 1}
 

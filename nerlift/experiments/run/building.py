@@ -28,9 +28,9 @@ from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
 from nerlift.tagging.tagger import Tagger
 from nerlift.text.segmenting.pieces import training_sentences
+from nerlift.training.adapting.psi_search import AutoPsi
 from nerlift.training.modules import AdaptedModule, MultModule, SourceModule, TaggerModule
-from nerlift.training.psi_search import AutoPsi
-from nerlift.training.teaching import teacher_vectors
+from nerlift.training.sentences.teaching import teacher_vectors
 
 log = logging.getLogger(__name__)
 

@@ -18,7 +18,7 @@ from nerlift.text.segmenting.pieces import training_sentences
 from nerlift.text.sentence import Sentence
 from nerlift.text.splits.fingerprints import count_seen, fingerprint
 from nerlift.text.splits.holdout import hold_out
-from nerlift.training.teaching import teach
+from nerlift.training.sentences.teaching import teach
 
 log = logging.getLogger(__name__)
 

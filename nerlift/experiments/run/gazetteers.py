@@ -13,13 +13,13 @@ from nerlift.lexicon.gazetteer_files import read_gazetteer
 from nerlift.text.segmenting.pieces import split_record
 from nerlift.text.sentence import Sentence
 from nerlift.text.splits.overlap import ScoredText
-from nerlift.training.gazetteer_sentences import (
+from nerlift.training.adapting.transfer import labels_of
+from nerlift.training.sentences.gazetteer_sentences import (
     entry_rows,
     found_in_contexts,
     placed_in_contexts,
     typed_lists,
 )
-from nerlift.training.transfer import labels_of
 
 log = logging.getLogger(__name__)
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors
-from nerlift.nn.bases.auto_model import AutoModelBase
 from nerlift.nn.bases.base import Base, Vectors
-from nerlift.nn.bases.bert import BertBase
 from nerlift.nn.bases.bilstm import BiLSTMBase
 from nerlift.nn.bases.custom import CustomBase, CustomChoice
 from nerlift.nn.bases.hampton import HamptonBase
-from nerlift.nn.bases.pretrained import pretrained_base
+from nerlift.nn.bases.transformer.auto_model import AutoModelBase
+from nerlift.nn.bases.transformer.bert import BertBase
+from nerlift.nn.bases.transformer.pretrained import pretrained_base
 from nerlift.text.sentence import Sentence
 
 _WORD_BASES: dict[str, Any] = {base.kind: base for base in (BiLSTMBase, HamptonBase)}

@@ -16,7 +16,16 @@ def averaged_copy(network: Network) -> Network:
     return deepcopy(network, frozen).requires_grad_(False)
 
 
+def _shapes(network: Network) -> list[tuple[str, torch.Size]]:
+    return [(name, weight.shape) for name, weight in network.named_parameters()]
+
+
 class Averaging(Callback):
+    def setup(self, trainer: Trainer, module: Any, stage: str) -> None:
+        # A subclass may have changed the network since the average was made.
+        if module.average and _shapes(module.average) != _shapes(module.network):
+            module.average = averaged_copy(module.network)
+
     def on_train_start(self, trainer: Trainer, module: Any) -> None:
         self._step, average = trainer.global_step, module.average or module.network
         pairs = [*zip(average.parameters(), module.network.parameters(), strict=True)]

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from pytorch_lightning import Callback, Trainer
 
-from nerlift.training.augmentation import step_random
+from nerlift.training.sentences.augmentation import step_random
 
 
 class Processes(Callback):

@@ -6,7 +6,7 @@ from random import Random
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.text.segmenting.tokeniser import cut
 from nerlift.text.sentence import Sentence, Span
-from nerlift.training.augmentation import Mention, replace_mentions
+from nerlift.training.sentences.augmentation import Mention, replace_mentions
 
 Lists = Mapping[str, Sequence[str]]
 

@@ -17,8 +17,8 @@ from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.lexicon.vectors.pieces import MAX_WORD_LENGTH, PieceCutter
 from nerlift.nn.bases.base import Front, Inputs
-from nerlift.nn.bases.piece_windows import PieceWindows
-from nerlift.nn.bases.pieces_base import PiecesBase
+from nerlift.nn.bases.transformer.piece_windows import PieceWindows
+from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.nn.layers import evaluating, is_frozen
 from nerlift.nn.rows import live_positions, pad
 

@@ -10,10 +10,15 @@ from torch import Tensor
 from nerlift.errors import NerliftError
 from nerlift.lexicon.hub import DEFAULT_ENCODER, model_config
 from nerlift.lexicon.vectors.encoders import plain_tokenizer
-from nerlift.nn.bases.auto_model import AutoModelBase, stored_tokenizer, take_classifier, transformers_library
-from nerlift.nn.bases.bert import BertBase
-from nerlift.nn.bases.hub_labels import hub_head, hub_tags
-from nerlift.nn.bases.pieces_base import PiecesBase
+from nerlift.nn.bases.transformer.auto_model import (
+    AutoModelBase,
+    stored_tokenizer,
+    take_classifier,
+    transformers_library,
+)
+from nerlift.nn.bases.transformer.bert import BertBase
+from nerlift.nn.bases.transformer.hub_labels import hub_head, hub_tags
+from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.nn.head import Head
 
 BERT_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert")

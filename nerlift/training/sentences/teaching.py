@@ -13,7 +13,7 @@ from typing import ClassVar
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
-from nerlift.nn.bases.pieces_base import PiecesBase
+from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.progress import showing_progress
 from nerlift.tagging.label_sampling import labellings
 from nerlift.tagging.tagger import Tagger, load
@@ -22,7 +22,7 @@ from nerlift.text.segmenting.pieces import split_record
 from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
 from nerlift.text.splits.overlap import ScoredText
-from nerlift.training.augmentation import step_random
+from nerlift.training.sentences.augmentation import step_random
 
 log = logging.getLogger(__name__)
 

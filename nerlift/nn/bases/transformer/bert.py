@@ -11,9 +11,9 @@ from nerlift.lexicon.vectors import WordVectors
 from nerlift.lexicon.vectors.pieces import PieceCutter
 from nerlift.nn import kernels
 from nerlift.nn.bases.base import Front, Inputs
-from nerlift.nn.bases.bert_layers import EncoderLayer, PieceVectors, through_layers
-from nerlift.nn.bases.piece_windows import PieceWindows
-from nerlift.nn.bases.pieces_base import PiecesBase
+from nerlift.nn.bases.transformer.bert_layers import EncoderLayer, PieceVectors, through_layers
+from nerlift.nn.bases.transformer.piece_windows import PieceWindows
+from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.nn.layers import is_frozen
 
 

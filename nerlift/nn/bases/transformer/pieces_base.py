@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nerlift.lexicon.vectors.coverage import lettered, warn_if_unfit
 from nerlift.nn.bases.base import Base, Front, Inputs
-from nerlift.nn.bases.piece_windows import PieceWindows
+from nerlift.nn.bases.transformer.piece_windows import PieceWindows
 from nerlift.nn.text import Text
 
 

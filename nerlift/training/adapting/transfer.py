@@ -18,7 +18,7 @@ from nerlift.recipe import Recipe, WordAdapter
 from nerlift.tagging.history import word_counts
 from nerlift.tagging.model import Model
 from nerlift.text.sentence import Sentence
-from nerlift.training.teaching import TeacherLabelled
+from nerlift.training.sentences.teaching import TeacherLabelled
 
 log = logging.getLogger(__name__)
 
