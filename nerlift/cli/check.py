@@ -1,5 +1,6 @@
 """`nerlift check`: say what files hold and what is odd in them, before any training."""
 
+import gc
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -32,18 +33,20 @@ def check(
 
     if not (files or vectors or gazetteer):
         raise NerliftError("There is nothing to check. Give a corpus, --vectors FILE or --gazetteer PATH.")
-    report = check_corpora(
-        [options.source(file) for file in files or ()],
-        given,
-    )
+    # Sentences hold no cycles, and the collector would spend half of the time going over them.
+    gc.disable()
+    try:
+        report = check_corpora([options.source(file) for file in files or ()], given)
+    finally:
+        gc.enable()
     if vectors:
         from nerlift.lexicon.vectors.files import describe_vectors
 
-        report["vectors"] = describe_vectors(vectors)
+        report["vectors"] = describe_vectors(Path(options.located(vectors)))
     if gazetteer:
         from nerlift.lexicon.gazetteer_files import describe_gazetteer
 
-        report["gazetteer"] = describe_gazetteer(gazetteer)
+        report["gazetteer"] = describe_gazetteer(Path(options.located(gazetteer)))
     if as_json:
         print(json.dumps(report, indent=2))
         return

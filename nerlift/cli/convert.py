@@ -23,12 +23,10 @@ def convert(
     given: ReadOptions,
 ) -> None:
     """Write a labelled corpus as JSON Lines or CoNLL."""
-    from nerlift.formats.reading import read_records
+    from nerlift.formats.reading import open_corpus
     from nerlift.formats.writing import write_conll, write_jsonl
 
-    records = read_records(
-        options.source(file),
-        given,
-    )
-    (write_jsonl if to is Output.jsonl else write_conll)(records, sys.stdout)
+    corpus = open_corpus(options.source(file), given)
+    (write_jsonl if to is Output.jsonl else write_conll)(corpus, sys.stdout)
     sys.stdout.flush()
+    corpus.reading.log_notes()

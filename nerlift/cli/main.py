@@ -1,6 +1,7 @@
 """The `nerlift` command: its list of subcommands, its log and its way of failing."""
 
 import sys
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,26 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"nerlift {version('nerlift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit."),
+    ] = False,
+) -> None:
+    pass
+
+
 app.command(context_settings=PASS_THROUGH)(train)
 app.command(context_settings=PASS_THROUGH)(adapt)
 app.command()(tag)

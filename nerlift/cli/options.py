@@ -1,9 +1,11 @@
 """The options of every command that reads a corpus."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, signature
+from pathlib import Path
 from typing import IO, Annotated, Any
 
 import typer
@@ -12,10 +14,10 @@ from nerlift.formats.read_options import ReadOptions
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
 
-CORPUS_HELP = "A labelled corpus in any format, a folder of brat documents, or - for standard input."
+CORPUS_HELP = "A labelled file or folder in any format, corpus:NAME/FILE, or - for standard input."
 
 _READ_OPTIONS = {
-    "format": ("NAME", "conll, csv, tsv, xlsx, json, jsonl, brat or spacy."),
+    "format": ("NAME", "Such as conll, csv, json, parquet, brat or webanno."),
     "encoding": ("NAME", "Such as cp1251 or shift_jis."),
     "token_column": ("COLUMN", "The tokens or text: a heading, a key or a number from 1."),
     "tag_column": ("COLUMN", "The tags or spans: a heading, a key or a number from 1."),
@@ -48,4 +50,14 @@ def reads_corpora(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def source(file: str) -> str | IO[bytes]:
-    return sys.stdin.buffer if file == "-" else file
+    return sys.stdin.buffer if file == "-" else located(file)
+
+
+def located(file: str | Path) -> str:
+    """Return the path of a named corpus, which may be downloaded first. Any other path stays as it is."""
+    name = str(file).replace(os.sep, "/")
+    if not name.startswith("corpus:"):
+        return str(file)
+    from nerlift.experiments.config.corpora import locate
+
+    return str(locate(name, "FILE"))

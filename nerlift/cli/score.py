@@ -32,10 +32,7 @@ def score(
     from nerlift.text.entity_types import count_types
     from nerlift.text.scoring.counts import score_records
 
-    wanted, gold_file = read_with_notes(
-        options.source(gold),
-        given,
-    )
+    wanted, gold_file = read_with_notes(options.source(gold), given)
     found, predicted_file = read_with_notes(
         options.source(predicted), ReadOptions(tag_column=predicted_column, tag_names=given.tag_names)
     )

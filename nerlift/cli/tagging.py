@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from nerlift.tagging.prediction import Tagged
     from nerlift.tagging.tagger import Tagger
     from nerlift.text.sentence import Sentence
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder, or a hub id: owner/name.")]
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model or run folder, or a hub id: owner/name.")
+]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Where the model runs: cpu, cuda, cuda:1.")]
 
 
@@ -24,7 +27,7 @@ def load_tagger(model: str, device: str | None) -> "Tagger":
     return tagger
 
 
-def tagged(
+def tagged_chunks(
     tagger: "Tagger",
     records: Iterable["Sentence"],
     *,
@@ -32,8 +35,8 @@ def tagged(
     patience: float | None = None,
     quiet: bool = False,
     min_score: float = 0.0,
-) -> Generator[tuple["Sentence", float], None, None]:
-    """Yield each record with the model's tokens and spans, and the model's confidence in them."""
+) -> Generator[tuple[list["Sentence"], list["Tagged"]], None, None]:
+    """Yield the records a chunk at a time, with what the model finds in them."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
@@ -51,8 +54,7 @@ def tagged(
     ) as progress:
         task = progress.add_task("", total=total)
         for chunk in in_chunks(records, patience):
-            for record, found in zip(chunk, tagger.predict(chunk, min_score), strict=True):
-                yield found.applied_to(record), found.confidence
+            yield chunk, [*tagger.predict(chunk, min_score)]
             # Whoever reads the output gets this chunk before the wait for the next.
             sys.stdout.flush()
             progress.advance(task, len(chunk))

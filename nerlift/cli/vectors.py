@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from nerlift.cli.options import located
 from nerlift.errors import NerliftError
 
 if TYPE_CHECKING:
@@ -67,14 +68,15 @@ def train(
         None,
     )
     if towards:
+        [towards] = _paths([towards])
         source = file_vectors(towards, MAX_WIDTH)
         if dim not in (None, source.dim):
             raise NerliftError(f"{towards} has {source.dim} dimensions, not {dim}. Leave out --dim.")
-        counts = read_counts(source_counts) if source_counts else rank_counts(source)
+        counts = read_counts(*_paths([source_counts])) if source_counts else rank_counts(source)
         pulled = Pull(towards, counts, Pull.strength if pull is None else pull)
     elif source_counts or pull is not None:
         raise NerliftError("--source-counts and --pull need the source's vectors. Give --towards FILE.")
-    show(f"The vectors of {train_vectors(texts, out, options, pulled):,} words are in {out}")
+    show(f"The vectors of {train_vectors(_paths(texts), out, options, pulled):,} words are in {out}")
 
 
 @vectors.command()
@@ -86,14 +88,18 @@ def count(
     """Print each word, a tab and its count, the most frequent first."""
     from nerlift.lexicon.counts import count_words
 
-    for word, times in count_words(texts, lower).most_common(top):
+    for word, times in count_words(_paths(texts), lower).most_common(top):
         sys.stdout.buffer.write(f"{' '.join(word.split())}\t{times}\n".encode(errors="replace"))
 
 
 @vectors.command()
 def fit(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A vector file, or a model's folder.")],
-    target: Annotated[Path, typer.Argument(metavar="TARGET", help="A vector file, or a model's folder.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="SOURCE", help="A vector file, or a model or run folder.")
+    ],
+    target: Annotated[
+        Path, typer.Argument(metavar="TARGET", help="A vector file, or a model or run folder.")
+    ],
     source_counts: Counts = None,
     target_counts: Counts = None,
     pairs: Annotated[
@@ -128,7 +134,7 @@ def fit(
     logger.addHandler(handler)
     logger.propagate = False
     try:
-        listed = read_pairs(pairs) if pairs else ()
+        listed = read_pairs(*_paths([pairs])) if pairs else ()
         z = projection.fit_projection(old, new, old_counts, new_counts, listed, top_k, confidence, orthogonal)
     finally:
         logger.removeHandler(handler)
@@ -151,11 +157,16 @@ class _Show(logging.Handler):
 
 def _open(path: Path, counts: Path | None, dim: int) -> "tuple[WordVectors, Mapping[str, int]]":
     from nerlift.lexicon.counts import read_counts
+    from nerlift.lexicon.hub import model_folder
     from nerlift.lexicon.vectors import file_vectors, load_vectors
 
-    return load_vectors(path) if path.is_dir() else file_vectors(path, dim), read_counts(
-        counts
-    ) if counts else {}
+    [path] = _paths([path])
+    table = load_vectors(model_folder(path)) if path.is_dir() else file_vectors(path, dim)
+    return table, read_counts(*_paths([counts])) if counts else {}
+
+
+def _paths(files: list[Path]) -> list[Path]:
+    return [Path(located(file)) for file in files]
 
 
 def _check_new(out: Path) -> None:

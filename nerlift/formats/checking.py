@@ -1,16 +1,17 @@
 """What a corpus holds, and what it shares with others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Sequence
-from itertools import combinations
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cache
+from itertools import combinations, filterfalse
 from statistics import median_low
 from typing import Any
 
 from nerlift.formats.decoding import Source
 from nerlift.formats.reading import ReadOptions, read_with_notes
 from nerlift.text.entity_types import align_types, count_types
-from nerlift.text.scoring.letters import letter_spans
-from nerlift.text.segmenting.diagnosis import out_of_reach
+from nerlift.text.scoring.letters import letter_spans, letters
+from nerlift.text.segmenting.diagnosis import is_within_reach, out_of_reach
 from nerlift.text.segmenting.pieces import training_sentences
 from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence
@@ -19,13 +20,16 @@ from nerlift.text.splits.fingerprints import fingerprint
 
 def list_unknown_types(sentences: Iterable[Sentence], known: Container[str]) -> str:
     """Name and count the types outside `known`, commonest first. With none, return an empty string."""
-    unknown = Counter(span.label for each in sentences for span in each.spans if span.label not in known)
-    return ", ".join(f"{label!r} ({count:,})" for label, count in unknown.most_common())
+    return list_unknown(count_types(sentences), known)
+
+
+def list_unknown(types: Counter[str], known: Container[str]) -> str:
+    return ", ".join(f"{label!r} ({count:,})" for label, count in types.most_common() if label not in known)
 
 
 def shared_sentences(first: Iterable[Sentence], second: Iterable[Sentence]) -> int:
     """Count the sentences of `second` whose text is also in `first`."""
-    known = {*map(fingerprint, first)}
+    known = {fingerprint(sentence) for sentence in first if sentence.tokens}
     return sum(fingerprint(sentence) in known for sentence in second)
 
 
@@ -38,7 +42,7 @@ def check_corpora(sources: Sequence[Source], options: ReadOptions) -> dict[str, 
         for (records, reading), sentences in zip(read, corpora, strict=True)
     ]
     texts = [_by_text(sentences) for sentences in corpora]
-    segmenter = Segmenter().fitted(corpora[0] if corpora else ())
+    segmenter = cache(lambda: Segmenter().fitted(corpora[0]))
     for file, groups, (records, _) in zip(files, texts, read, strict=True):
         file["out_of_reach"] = _out_of_reach(segmenter, records)
         file["repeated_sentences"] = file["sentences"] - len(groups)
@@ -56,13 +60,19 @@ def check_corpora(sources: Sequence[Source], options: ReadOptions) -> dict[str, 
 
 
 def _describe(sentences: Sequence[Sentence]) -> dict[str, Any]:
-    lengths = [len(sentence) for sentence in sentences]
+    lengths = [len(sentence.tokens) for sentence in sentences]
     entity_lengths = [end - start for sentence in sentences for start, end, _ in sentence.spans]
-    types_of: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for sentence in sentences:
-        for entity in sentence.entities:
-            types_of[entity.text][entity.label] += 1
-    mixed = [(text, types) for text, types in types_of.items() if len(types) > 1]
+    names = Counter(
+        [
+            (each.text[each.offsets[start][0] : each.offsets[end - 1][1]], label)
+            for each in sentences
+            for start, end, label in each.spans
+        ]
+    )
+    types_of: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    for (text, label), count in names.items():
+        types_of[text][label] = count
+    mixed = [(text, Counter(types)) for text, types in types_of.items() if len(types) > 1]
     mixed.sort(key=lambda pair: max(pair[1].values()) - pair[1].total())
     return {
         "documents": len({sentence.document for sentence in sentences} - {None}),
@@ -77,8 +87,9 @@ def _describe(sentences: Sequence[Sentence]) -> dict[str, Any]:
     }
 
 
-def _out_of_reach(segmenter: Segmenter, records: Sequence[Sentence]) -> dict[str, Any]:
-    found = [(record, *each) for record in records for each in out_of_reach(segmenter, record)]
+def _out_of_reach(segmenter: Callable[[], Segmenter], records: Sequence[Sentence]) -> dict[str, Any]:
+    doubtful = filterfalse(is_within_reach, records)
+    found = [(record, *each) for record in doubtful for each in out_of_reach(segmenter(), record)]
     labels = sum(len(record.spans) + len(record.overlapped) for record in records)
     return {
         "count": len(found),
@@ -99,22 +110,25 @@ def _spread(lengths: Sequence[int]) -> dict[str, int]:
     return {"median": median_low(lengths), "longest": max(lengths)}
 
 
-def _by_text(sentences: Iterable[Sentence]) -> dict[int, list[Sentence]]:
-    groups: dict[int, list[Sentence]] = {}
+def _by_text(sentences: Iterable[Sentence]) -> dict[str, list[Sentence]]:
+    groups: dict[str, list[Sentence]] = {}
     for sentence in sentences:
-        groups.setdefault(fingerprint(sentence), []).append(sentence)
+        groups.setdefault(letters("".join(sentence.tokens)), []).append(sentence)
     return groups
 
 
 def _labelled_differently(group: Sequence[Sentence]) -> bool:
-    return len(group) > 1 and len({tuple(letter_spans([sentence])) for sentence in group}) > 1
+    if len(group) == 1:
+        return False
+    distinct = {(each.text, *each.gold_spans): each for each in group}.values()
+    return len(distinct) > 1 and len({tuple(letter_spans([sentence])) for sentence in distinct}) > 1
 
 
 def _conflict(group: Sequence[Sentence]) -> dict[str, Any]:
     return {"text": group[0].text, "lines": [sentence.line for sentence in group]}
 
 
-def _overlap(first: dict[int, list[Sentence]], second: dict[int, list[Sentence]]) -> dict[str, Any]:
+def _overlap(first: dict[str, list[Sentence]], second: dict[str, list[Sentence]]) -> dict[str, Any]:
     shared = [
         (sentence, first[key][0]) for key, group in second.items() if key in first for sentence in group
     ]

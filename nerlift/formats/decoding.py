@@ -12,8 +12,6 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
-
 from nerlift.errors import NerliftError
 from nerlift.formats import limits
 
@@ -22,7 +20,7 @@ log = logging.getLogger(__name__)
 Source = str | PathLike[str] | IO[bytes]
 
 _BLOCK = 1 << 18
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)")
+_LINE_END = re.compile(r"[\r\n]")
 
 
 def source_name(source: Source) -> str:
@@ -66,21 +64,26 @@ def check_size(size: int, name: str) -> None:
 
 def split_lines(chunks: Iterable[str], name: str) -> Iterator[str]:
     """Yield lines with their ends. Only LF, CRLF and CR end a line."""
+    for chunk in whole_lines(chunks, name):
+        yield from io.StringIO(chunk, newline="")
+
+
+def whole_lines(chunks: Iterable[str], name: str) -> Iterator[str]:
+    """Yield the text again, in chunks that end where a line does."""
     newlines = io.IncrementalNewlineDecoder(None, translate=False)  # Keeps CRLF whole across chunks.
     unfinished: list[str] = []
     size, number = 0, 1
     for chunk in map(newlines.decode, chunks):
-        end = max(chunk.rfind("\n"), chunk.rfind("\r")) + 1
-        lines = _LINE.findall(chunk, 0, end)
-        size += len(lines[0].rstrip("\r\n") if lines else chunk)
+        first_end = _LINE_END.search(chunk)
+        size += first_end.start() if first_end else len(chunk)
         if size > limits.LINE_CHARACTERS:
             raise NerliftError.at(
                 name, number, f"longer than the limit of {limits.LINE_CHARACTERS:,} characters. Split it."
             )
-        if lines:
-            lines[0] = "".join(unfinished) + lines[0]
-            unfinished, size, number = [], len(chunk) - end, number + len(lines)
-            yield from lines
+        if end := max(chunk.rfind("\n"), chunk.rfind("\r")) + 1:
+            yield "".join(unfinished) + chunk[:end]
+            unfinished, size = [], len(chunk) - end
+            number += chunk.count("\n") + (chunk.count("\r") - chunk.count("\r\n") if "\r" in chunk else 0)
         unfinished.append(chunk[end:])
     if last := "".join(unfinished) + newlines.decode("", final=True):
         yield last
@@ -158,6 +161,8 @@ def _encoding_of(block: bytes, name: str) -> str:
     stray = len(block) - len(as_utf8.encode("utf-8", "ignore"))
     if b"\0" not in block and 2 * stray <= len(as_utf8) - len(as_utf8.encode("ascii", "ignore")):
         return "utf-8"
+    import charset_normalizer
+
     wide = b"\0" in block or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     candidates = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"] if wide else ["cp1252"]
     match = charset_normalizer.from_bytes(block, cp_isolation=candidates).best()

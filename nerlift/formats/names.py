@@ -22,9 +22,12 @@ SENTENCE = _names(
 )
 DOCUMENT = _names("documentid docid document doc")
 COLUMNS = {"pos": _names("postags postag pos upos xpos"), "chunk": _names("chunktags chunktag chunk")}
-START = _names("start startoffset startchar begin")
-END = _names("end endoffset endchar")
+START = _names("start startoffset startchar startposition begin")
+END = _names("end endoffset endchar endposition")
 TYPE = _names("label labels type entitytype entitygroup tag entity")
+QUOTE = _names("text entityvalue")
+
+DOCUMENT_MARK = "-DOCSTART-"
 
 
 @lru_cache(maxsize=1024)

@@ -1,6 +1,7 @@
 """What every format's parser is given: the user's options, and a place to note what it changed."""
 
 import logging
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ Row = tuple[int, list[str]]
 
 OPENED_INSIDE = "entities that lack their B- tag, kept"
 
+_FLAG = re.compile(r"--((?:token|tag|sentence)-column|tag-names|utf16-offsets)")
 _LINES_KEPT = 1000
 _LINES_SHOWN = 10
 
@@ -24,7 +26,7 @@ class ReadOptions:
     """Settings for the rare file that is ambiguous.
 
     Attributes:
-        format: One of `nerlift.formats.reading.FORMATS`.
+        format: One of `nerlift.formats.registry.FORMATS`.
         token_column: The tokens or the text: a heading, a JSON key, or a column's number from 1.
         tag_column: The tags or the spans, named in the same way.
         sentence_column: In a table with a token on each row, the column that tells sentences apart.
@@ -48,30 +50,65 @@ class Reading:
     Attributes:
         labelled: When off, labels are ignored and no record is left out.
         tokenised: When off, raw text comes with no tokens, for a model that will cut it in its own way.
+        in_memory: The corpus is a Python object, so messages speak of rows and of keyword arguments.
+        format: That of the file being read.
         part: The file of a folder, or the sheet of a workbook, that is being read.
+        text_key: The field that held the text of the last task.
+        tag_names: Whatever the file holds that may name its numbered tags.
         b_openings: Entities with a B- that IOB1 would not write. Where they are rare, I- is no slip.
-        token_lines: In a file with a token on each row, the line of each token, by its record's line.
+        has_token_rows: The file has a token on each row.
+        token_lines: The line of each token, by its record's line, where they are not consecutive.
+            None where nobody will ask once the record is read.
+        corrected_parts: Those that hold spans made in a labelling tool.
+        outside_types: For each part, the tags that were read as types and turned out to mean no entity.
+        is_finished: Every record has been through once, so there is nothing new to note.
     """
 
     name: str
     options: ReadOptions = field(default_factory=ReadOptions)
     labelled: bool = True
     tokenised: bool = True
+    in_memory: bool = False
+    format: str = ""
     part: str = ""
+    text_key: str | None = None
+    tag_names: Any = None
     b_openings: int = 0
-    token_lines: dict[int, Sequence[int]] = field(default_factory=dict)
+    has_token_rows: bool = False
+    token_lines: dict[int, Sequence[int]] | None = field(default_factory=dict)
+    corrected_parts: set[str] = field(default_factory=set)
+    outside_types: dict[str, set[str]] = field(default_factory=dict)
+    is_finished: bool = False
+    _latest_lines: tuple[int, Sequence[int]] = (0, ())
     _counts: Counter[str] = field(default_factory=Counter)
     _lines: defaultdict[str, list[int | str]] = field(default_factory=lambda: defaultdict(list))
 
     def error(self, line: int, message: str) -> NerliftError:
-        return NerliftError.at(f"{self.name}, {self.part}" if self.part else self.name, line, message)
+        return self._error(f", {'row' if self.in_memory else 'line'} {line}: {message}")
+
+    def refusal(self, predicate: str) -> NerliftError:
+        """Return an error about the whole file, whose name is the subject of `predicate`."""
+        return self._error(f" {predicate}")
+
+    def _error(self, rest: str) -> NerliftError:
+        if self.in_memory:
+            rest = _FLAG.sub(lambda flag: flag[1].replace("-", "_") + "=", rest)
+        return NerliftError(f"{self.name}, {self.part}{rest}" if self.part else self.name + rest)
+
+    def keep_token_lines(self, lines: Sequence[int], record_line: int) -> None:
+        self._latest_lines = record_line, lines
+        if self.token_lines is not None:
+            self.token_lines[record_line] = lines
 
     def line_of(self, record_line: int, token: int) -> int:
-        lines = self.token_lines.get(record_line, ())
-        return lines[token] if token < len(lines) else record_line
+        latest, lines = self._latest_lines
+        lines = lines if latest == record_line else (self.token_lines or {}).get(record_line, ())
+        return lines[token] if token < len(lines) else record_line + token * self.has_token_rows
 
-    def note(self, what: str, line: int | None = None) -> None:
+    def note(self, what: str, line: int | str | None = None) -> None:
         """Count a repair or an omission at `line`; with no line, record a choice made for the whole file."""
+        if self.is_finished:
+            return
         self._counts[what] += 1
         lines = self._lines[what]
         if line is not None and len(lines) < _LINES_KEPT:

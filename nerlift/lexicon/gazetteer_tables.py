@@ -7,10 +7,10 @@ from itertools import chain, islice
 from pathlib import Path
 
 from nerlift.formats.decoding import read_chunks, split_lines
-from nerlift.formats.delimited import csv_rows
+from nerlift.formats.files.workbook import read_sheets
 from nerlift.formats.names import matching, plain
 from nerlift.formats.read_options import Reading, Row, brief
-from nerlift.formats.workbook import read_sheets
+from nerlift.formats.tables.lines import csv_rows
 
 Entry = tuple[int, str, str]
 """A line number, an entry and its type."""

@@ -1,18 +1,20 @@
 """A trained model, ready to tag text."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cache
 from os import PathLike
+from typing import Any
 
 import torch
 
 from nerlift.errors import NerliftError
+from nerlift.formats.raw_text import texts_to_tag
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.tagging.model import Model
 from nerlift.tagging.opening import load_model
-from nerlift.tagging.prediction import Tagged, Texts, predict
+from nerlift.tagging.prediction import Tagged, predict
 from nerlift.text.sentence import Entity, Sentence
 
 
@@ -59,16 +61,22 @@ class Tagger:
         self.model, self.labels, self.trained_on = model, model.labels, model.history.trained_on
         _use_one_thread_after_a_fork()
 
-    def tag(self, texts: Texts, min_score: float = 0.0) -> list[list[Entity]]:
-        """Return the entities of each text, which is a string, a list of tokens or a `Sentence`.
+    def tag(
+        self, texts: Iterable[Any], min_score: float = 0.0, *, token_column: str | None = None
+    ) -> list[list[Entity]]:
+        """Return the entities of each text, which is a string, a list of tokens, a `Sentence` or a spaCy Doc.
 
+        `texts` may also be a DataFrame, a Hugging Face Dataset or a list of dicts. Each row's text is then in
+        the one column of prose, or in `token_column`.
         Offsets count code points in the string, or in the tokens joined by single spaces.
         """
-        return [tagged.entities for tagged in self.predict(texts, min_score)]
+        return [tagged.entities for tagged in self.predict(texts, min_score, token_column=token_column)]
 
-    def predict(self, texts: Texts, min_score: float = 0.0) -> list[Tagged]:
+    def predict(
+        self, texts: Iterable[Any], min_score: float = 0.0, *, token_column: str | None = None
+    ) -> list[Tagged]:
         """Return what `tag` does, with each text's tokens and the model's confidence in the whole."""
-        return predict(self.model, texts, min_score, self.labels)
+        return predict(self.model, texts_to_tag(texts, token_column), min_score, self.labels)
 
     def for_scoring(self, gold: Sequence[Sentence]) -> "Tagger":
         """A model that keeps old types is scored on those that `gold` labels. Any other is scored on all."""

@@ -30,22 +30,32 @@ def spans_from_tags(tags: Iterable[str]) -> list[Span]:
 
     Types that differ only in case continue each other.
     """
-    spans: list[Span] = []
+    return [*map(Span._make, tagged_ranges(tags))]
+
+
+def tagged_ranges(tags: Iterable[str]) -> list[tuple[int, int, str]]:
+    """Return `spans_from_tags` as plain tuples, which are quicker to make and to store."""
+    spans = []
     start, open_label, index = 0, "", -1
     for index, tag in enumerate(tags):
+        if tag == "O":
+            if open_label:
+                spans.append((start, index, open_label))
+                open_label = ""
+            continue
         parts = split_tag(tag)
         if parts is None:
             raise NerliftError(f"{tag!r} is not a tag. Write O, or a prefix and a type, such as B-PER.")
         prefix, label = parts
         if prefix in "BS" or (label != open_label and label.casefold() != open_label.casefold()):
             if open_label:
-                spans.append(Span(start, index, open_label))
+                spans.append((start, index, open_label))
             start, open_label = index, label
         if prefix in "ES":
-            spans.append(Span(start, index + 1, open_label))
+            spans.append((start, index + 1, open_label))
             open_label = ""
     if open_label:
-        spans.append(Span(start, index + 1, open_label))
+        spans.append((start, index + 1, open_label))
     return spans
 
 

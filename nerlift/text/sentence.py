@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from nerlift.errors import NerliftError
@@ -16,6 +17,9 @@ class Span(NamedTuple):
     start: int
     end: int
     label: str
+
+
+_span_of = partial(tuple.__new__, Span)
 
 
 class Entity(NamedTuple):
@@ -70,22 +74,26 @@ class Sentence:
     origin: Origin | None = field(default=None, compare=False, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
-        if isinstance(self.tokens, str):
-            raise NerliftError(f"Sentence takes a list of tokens, not the string {self.tokens[:40]!r}.")
-        object.__setattr__(self, "tokens", tuple(self.tokens))
-        object.__setattr__(self, "spans", tuple(sorted(map(Span._make, self.spans))))
-        if self.tokens and not self.offsets:
-            object.__setattr__(self, "text", " ".join(self.tokens))
-            object.__setattr__(self, "offsets", joined_offsets(self.tokens))
-        object.__setattr__(self, "offsets", tuple(self.offsets))
+        tokens, assign = self.tokens, object.__setattr__
+        if type(tokens) is not tuple:
+            if isinstance(tokens, str):
+                raise NerliftError(f"Sentence takes a list of tokens, not the string {tokens[:40]!r}.")
+            assign(self, "tokens", tokens := tuple(tokens))
+        if tokens and not self.offsets:
+            assign(self, "text", " ".join(tokens))
+            assign(self, "offsets", tuple(joined_offsets(tokens)))
+        else:
+            assign(self, "offsets", tuple(self.offsets))
+        assign(self, "spans", spans := tuple(sorted(map(_span_of, self.spans))))
         free_from = 0
-        for span in self.spans:
-            if not free_from <= span.start < span.end <= len(self.tokens):
+        for span in spans:
+            start, end, _ = span
+            if not free_from <= start < end <= len(tokens):
                 raise NerliftError(
                     f"{span} is empty, overlaps another or lies outside the {len(self.tokens)} tokens of "
                     f"{self.text[:40]!r}. A span is (first token, last token + 1, label)."
                 )
-            free_from = span.end
+            free_from = end
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -116,8 +124,5 @@ def spans_of(entities: Iterable[Entity]) -> list[Span]:
 
 def joined_offsets(tokens: Sequence[str]) -> list[tuple[int, int]]:
     """Return each token's place in `" ".join(tokens)`."""
-    offsets, start = [], 0
-    for token in tokens:
-        offsets.append((start, start + len(token)))
-        start += len(token) + 1
-    return offsets
+    end = -1
+    return [(end + 1, end := end + 1 + len(token)) for token in tokens]

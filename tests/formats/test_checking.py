@@ -39,4 +39,4 @@ def test_report(tmp_path):
     assert (second["types"], second["types_not_in_first_file"]) == ({"PER": 1, "NEW": 1}, ["NEW"])
     assert [(note["count"], note["lines"]) for note in second["notes"]] == [(1, [1])]
     [overlap] = report["overlap"]
-    assert (overlap["shared_sentences"], overlap["labelled_differently"], overlap["lines"]) == (2, 1, [1, 2])
+    assert (overlap["shared_sentences"], overlap["labelled_differently"], overlap["lines"]) == (2, 2, [1, 2])

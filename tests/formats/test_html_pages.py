@@ -1,7 +1,7 @@
 from dataclasses import replace
 from html.parser import HTMLParser
 
-from nerlift.formats.html_pages import entity_page, error_page, html_table
+from nerlift.formats.writing.html_pages import entity_page, error_page, html_table
 from nerlift.text.segmenting.tokeniser import tokenise
 from nerlift.text.sentence import Sentence, Span
 

@@ -296,8 +296,8 @@ GOOD = json.dumps({"text": TEXT, "label": []})
         ('{"text": "Ana", "label": [[-1, 3, "X"]]}', "does not lie within"),
         ('{"text": "Ana", "annotations": [{"start_offset": 0, "end_offset": 3, "label": 2}]}', "--tag-names"),
         (
-            '{"text": "Ana sang", "spans": [{"start": 0, "end": 2, "label": "X", "text": "Ana"}]}',
-            "'An', not 'Ana'",
+            '{"text": "Ana sang", "spans": [{"start": 0, "end": 6, "label": "X", "text": "Ana"}]}',
+            "'Ana sa', not 'Ana'",
         ),
         ('{"tokens": ["Ana", null], "tags": ["O", "O"]}', "None is not text"),
         ('{"tokens": ["Ana"], "tags": []}', "1 tokens have 0 tags"),

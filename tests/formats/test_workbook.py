@@ -52,7 +52,7 @@ def test_errors_name_the_sheet(tmp_path):
 def test_other_archives_are_refused(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("admin.jsonl", " " * 5000)
-    with pytest.raises(NerliftError, match="Unzip it"):
+    with pytest.raises(NerliftError, match="holds no labelled text"):
         read_records(tmp_path / "export.zip")
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 4000)
     with pytest.raises(NerliftError, match="limit"):

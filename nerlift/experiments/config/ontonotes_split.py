@@ -8,7 +8,7 @@ from filelock import FileLock
 from xxhash import xxh3_64_hexdigest
 
 from nerlift.errors import NerliftError
-from nerlift.formats.ontonotes import SUFFIX
+from nerlift.formats.files.ontonotes import SUFFIX
 from nerlift.formats.reading import read_records
 from nerlift.formats.writing import write_jsonl
 from nerlift.storage import atomic, cache_folder

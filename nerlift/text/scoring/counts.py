@@ -1,7 +1,9 @@
 """Precision, recall and F1 over exact spans."""
 
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from operator import add
 from typing import Any, NamedTuple
 
 from nerlift.text.scoring.intervals import FEWEST_GROUPS, f1_interval
@@ -46,19 +48,63 @@ def score_records(
     Args:
         gold: The records' labels, if `predicted` counts something other than characters.
     """
-    gold = [record.gold_spans for record in records] if gold is None else gold
-    documents = {record.document for record in records}
-    by_document = None in documents or len(documents) >= FEWEST_GROUPS
-    groups: defaultdict[object, list[int]] = defaultdict(lambda: [0, 0, 0])
-    for record, wanted, found in zip(records, gold, predicted, strict=True):
-        if wanted or found:
-            counts = groups[
-                record.document if by_document and record.document is not None else (record.text,)
-            ]
-            counts[:] = counts[0] + len({*wanted} & {*found}), counts[1] + len(found), counts[2] + len(wanted)
-    scores = scores_from_counts(count_spans(gold, predicted))
-    types = scores.pop("types")
-    return {**scores, "interval": [*f1_interval([*groups.values()], variance_factor)], "types": types}
+    tally = Tally()
+    for record, found, wanted in zip(records, predicted, gold or [None] * len(records), strict=True):
+        tally.add(record, found, wanted)
+    return tally.scores(variance_factor)
+
+
+class Tally:
+    """What `score_records` returns, counted a record at a time. It keeps 32 bytes of each."""
+
+    def __init__(self) -> None:
+        self._by_type: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
+        self._documents: set[str | None] = set()
+        self._by_document = _Groups()
+        # While there are too few documents for an interval, each text is a group as well.
+        self._by_text: _Groups | None = _Groups()
+
+    def add(self, record: Sentence, predicted: Sequence[Span], gold: Sequence[Span] | None = None) -> None:
+        gold = record.gold_spans if gold is None else gold
+        if self._by_text is not None:
+            self._documents.add(record.document)
+            if record.document is None or len(self._documents) >= FEWEST_GROUPS:
+                self._by_text = None
+        if not (gold or predicted):
+            return
+        sides = {*gold} & {*predicted}, predicted, gold
+        for column, spans in enumerate(sides):
+            for _, _, label in spans:
+                self._by_type[label][column] += 1
+        self._by_document.add(
+            (record.text,) if record.document is None else record.document, *map(len, sides)
+        )
+        if self._by_text is not None:
+            self._by_text.add(record.text, *map(len, sides))
+
+    def scores(self, variance_factor: float = 1.0) -> dict[str, Any]:
+        scores = scores_from_counts(self._by_type)
+        types = scores.pop("types")
+        interval = f1_interval(self._by_text or self._by_document, variance_factor)
+        return {**scores, "interval": [*interval], "types": types}
+
+
+class _Groups:
+    """Counts summed by key. They are packed in arrays, and summed for a few keys at a time."""
+
+    def __init__(self) -> None:
+        self._shards: defaultdict[int, array[int]] = defaultdict(lambda: array("q"))
+
+    def add(self, key: Hashable, *counts: int) -> None:
+        code = hash(key)
+        self._shards[code % 251].extend((code, *counts))
+
+    def __iter__(self) -> Iterator[Counts]:
+        for shard in self._shards.values():
+            sums: dict[int, Counts] = {}
+            for at in range(0, len(shard), 4):
+                sums[shard[at]] = Counts(*map(add, sums.get(shard[at], (0, 0, 0)), shard[at + 1 : at + 4]))
+            yield from sums.values()
 
 
 def _scores(correct: int, predicted: int, gold: int) -> dict[str, Any]:

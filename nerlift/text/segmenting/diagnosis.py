@@ -1,15 +1,34 @@
 """The labels that a model can never get right, whatever its weights."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator
 
 from nerlift.text.document import document_of
 from nerlift.text.segmenting.segmenter import Segmenter
+from nerlift.text.segmenting.windows import stays_whole
 from nerlift.text.sentence import Sentence, Span
 
 INSIDE_A_WORD = "start or end inside a word"
 ACROSS_A_CUT = "run across a sentence's end"
 OVERLAPPED = "overlap another"
+
+# Whole words between spaces, or before a comma. No segmenter joins those to more, or cuts a text among them.
+_PLAIN = re.compile(r"(?:(?<=[^\W_] )|(?<=[.,;:!?] )|^)[^\W_]++(?: [^\W_]++)*+")
+_PLAIN_END = re.compile(r" |[,;]?$|[,;] ")
+
+
+def is_within_reach(record: Sentence) -> bool:
+    """Say whether any segmenter would do. If not, `out_of_reach` tells."""
+    if record.overlapped:
+        return False
+    if not record.spans or (not record.is_raw and stays_whole(record.tokens, is_raw=False)):
+        return True
+    text = record.text
+    return all(
+        _PLAIN.fullmatch(text, start, end) and _PLAIN_END.match(text, end) and text[start:end].isascii()
+        for start, end, _ in record.character_spans
+    )
 
 
 def out_of_reach(segmenter: Segmenter, record: Sentence) -> Iterator[tuple[Span, str]]:

@@ -8,9 +8,10 @@ from itertools import groupby, pairwise
 
 from nerlift.formats import limits, names
 from nerlift.formats.read_options import Reading, Row, brief
-from nerlift.formats.tags import PLACEHOLDERS, standard_tag
+from nerlift.formats.repairs.tags import PLACEHOLDERS, standard_tag
 
 _PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP", "NC", "VC", "PC"}
+_ROW_NUMBER = re.compile(r"(\d{1,9})([-.]\d+)?")
 _PART_OF_SPEECH = re.compile(r"[A-Z][A-Za-z$|]{0,7}|\W{1,2}")
 
 Values = Sequence[str]
@@ -40,6 +41,11 @@ def has_tag(cells: Values) -> bool:
     return any(map(standard_tag, cells))
 
 
+def spills_over(cells: Values, width: int) -> bool:
+    """Say whether a row has words past its last column, which holds the tag of an entity."""
+    return len(cells) > width and len(standard_tag(cells[width - 1]) or "") > 1 and not has_tag(cells[width:])
+
+
 def infer_layout(reading: Reading, header: Values, sample: Sequence[Row]) -> Layout:
     line, options = sample[0][0], reading.options
     rows = [cells for _, cells in sample]
@@ -49,6 +55,10 @@ def infer_layout(reading: Reading, header: Values, sample: Sequence[Row]) -> Lay
         squeezed = [[cell for cell in cells if cell] for cells in rows]
         if len(set(map(len, squeezed))) < len(set(map(len, rows))):
             rows = squeezed  # The columns are lined up with runs of tabs.
+        if closed := Counter(len(cells) for cells in rows if cells[-1:] == ["O"]):
+            # A type such as `Job Title` spills over the last column.
+            last = closed.most_common(1)[0][0]
+            rows = [cells[:last] if spills_over(cells, last) else cells for cells in rows]
         widths = Counter(map(len, rows))
         width = max(sorted(widths), key=widths.__getitem__)
         rows = [cells for cells in rows if len(cells) == width]
@@ -122,10 +132,14 @@ def _covered(values: Values) -> set[int]:
 
 
 def _tag_share(values: Values) -> float:
-    hits = sum(standard_tag(value) is not None for value in values)
+    counts = Counter(values)
+    tags = {value: tag for value in counts if (tag := standard_tag(value))}
+    hits = sum(map(counts.__getitem__, tags))
     # A sparse column has a placeholder for O. A column of words that are mostly dashes has no B- tag.
-    if any(re.match("[BISU][-_]", standard_tag(value) or "") for value in values):
-        hits += sum(value in PLACEHOLDERS or not value or value.startswith("SpaceAfter=") for value in values)
+    if any(re.match("[BISU][-_]", tag) for tag in tags.values()):
+        hits += sum(
+            n for cell, n in counts.items() if cell in ("", *PLACEHOLDERS) or cell.startswith("SpaceAfter=")
+        )
     return hits / len(values)
 
 
@@ -169,7 +183,7 @@ def _place_token(layout: Layout, columns: Sequence[Values], others: Sequence[int
 
 
 def _counts_up(values: Values) -> bool:
-    numbers = [int(match[1]) for value in values if (match := re.fullmatch(r"(\d{1,9})([-.]\d+)?", value))]
+    numbers = [int(match[1]) for match in map(_ROW_NUMBER.fullmatch, values) if match]
     steps = [after - before for before, after in pairwise(numbers)]
     return len(numbers) >= 0.9 * len(values) and steps.count(1) >= max(steps.count(0), len(steps) / 3)
 

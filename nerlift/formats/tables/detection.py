@@ -1,45 +1,21 @@
-"""Which format a file is in, from its name and its first lines."""
+"""Whether a text with no telling name is a table, or prose that happens to look like one."""
 
 import re
 from collections import Counter
-from pathlib import PurePath
 
-from nerlift.formats.delimited import sample_rows
 from nerlift.formats.read_options import ReadOptions
-from nerlift.formats.tables import find_header
-from nerlift.formats.tags import standard_tag
+from nerlift.formats.repairs.tags import standard_tag
+from nerlift.formats.tables.headers import find_header, holds_prose
+from nerlift.formats.tables.lines import sample_rows
 
-_SUFFIXES = {
-    "conll": "conll conllu conllup conll03 conll2003 bio iob iob1 iob2 iobes bioes bilou bmes",
-    "tsv": "tsv tab",
-    "csv": "csv",
-    "xlsx": "xlsx xlsm xls ods",
-    "json": "json",
-    "jsonl": "jsonl ndjson",
-    "brat": "ann",
-    "spacy": "spacy",
-}
-FORMATS = tuple(_SUFFIXES)
-
-_JSON = re.compile(r'\s*(?:\[\s*)?(?:\{\s*"[^"\n]*"\s*:|\[\s*"(?:[^"\\]|\\.)*+"\s*,\s*[\[{])')
 _CLEAR_TAG = re.compile(r"[BIESLUM]-[^\W\d]{2}|[bi]-[A-Z]{2}")
 _SEPARATORS = {"\t": "tsv", ",": "csv", ";": "csv", " ": "conll"}
+_HEADING = re.compile(r'"?[^\W\d][\w#.-]{0,30}( [\w#.-]{1,20})?"?')
 
 
-def format_of_name(name: str) -> str | None:
-    suffix = PurePath(name.lower().removesuffix(".gz")).suffix[1:]
-    return next((kind for kind, suffixes in _SUFFIXES.items() if suffix in suffixes.split()), None)
-
-
-def detect_format(name: str, head: str) -> str | None:
-    """Return one of `FORMATS`, or None for raw text."""
-    if kind := format_of_name(name):
-        return kind
-    if _JSON.match(head):
-        return "json"
-    if head.lstrip().startswith(("-DOCSTART-", "# global.columns", "# sent_id", "# newdoc")):
-        return "conll"
-    lines = re.split(r"\r\n?|\n", head)
+def table_format(head: str) -> str | None:
+    """Return conll, tsv or csv, or None for raw text."""
+    lines = re.split(r"\r\n?|\n", head, maxsplit=2000)[:2000]
     for separator, kind in _SEPARATORS.items():
         sample = [" ".join(line.split()) for line in lines] if separator == " " else lines
         if _is_table(sample, separator):
@@ -55,6 +31,11 @@ def _is_table(lines: list[str], separator: str) -> bool:
         if 1 < len(names) >= len(first) > 1 and all(
             re.fullmatch(r"(\w[\w #.:-]{0,30})?", name) for name in names
         ):
+            return True
+    headings = lines[0].split(separator)
+    if separator != " " and len(headings) > 1 and all(map(_HEADING.fullmatch, headings)):
+        alike = sum(len(cells) == len(headings) for _, cells in rows[1:])
+        if alike >= max(2, 0.7 * len(rows[1:])) and holds_prose(rows):
             return True
     tags = [
         ((len(cells), at), tag)

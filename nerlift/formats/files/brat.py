@@ -2,47 +2,54 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import accumulate, pairwise
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from nerlift.errors import NerliftError
-from nerlift.formats.decoding import read_lines, read_text
-from nerlift.formats.offsets import Mark
+from nerlift.formats.content import Content
+from nerlift.formats.decoding import Source, read_lines, read_text
+from nerlift.formats.files.folder import Files
 from nerlift.formats.read_options import Reading, brief
-from nerlift.formats.span_repair import from_marks
-from nerlift.text.sentence import Sentence
+from nerlift.formats.repairs.draft import Draft, Mark
 
 _TEXT_BOUND = re.compile(r"T\S*\s+(\S+) (\d{1,12} \d{1,12}(?:; ?\d{1,12} \d{1,12})*)(?:\s(.*))?")
 _OTHER = re.compile(r"(?:[REAMN#]\w*|\*)\t")
 
 
-def parse_brat(path: Path, reading: Reading) -> Iterator[Sentence]:
-    """`path` is a folder, or either file of one document."""
-    in_folder = path.is_dir()
-    found = [*path.rglob("*.txt"), *path.rglob("*.ann")] if in_folder else [path]
-    texts = sorted({file.with_suffix(".txt") for file in found if not file.name.startswith("._")})
-    if reading.labelled and not any(text.with_suffix(".ann").is_file() for text in texts):
-        raise NerliftError(
-            f"{path} has no brat .ann files. Give one corpus file, or a folder of .txt and .ann."
-        )
-    for text_path in texts:
-        labels_path = text_path.with_suffix(".ann")
-        reading.part = labels_path.relative_to(path).as_posix() if in_folder else ""
-        if not text_path.is_file():
-            raise NerliftError(f"{labels_path} has no {text_path.name} beside it. Put the text there.")
-        if reading.labelled and not labels_path.is_file():
+def has_labels(path: Path) -> bool:
+    return path.suffix == ".txt" and path.with_suffix(".ann").is_file()
+
+
+def parse(content: Content, reading: Reading) -> Iterator[Draft]:
+    """Read one document, given either of its files."""
+    if content.path is None:
+        raise NerliftError("brat documents cannot come from a pipe. Give their folder.")
+    pair = filter(Path.is_file, map(content.path.with_suffix, (".txt", ".ann")))
+    return parse_documents({path.name: partial(Path, path) for path in pair}, reading, in_folder=False)
+
+
+def parse_documents(files: Files, reading: Reading, in_folder: bool = True) -> Iterator[Draft]:
+    documents = sorted({name[:-4] for name in files if name.endswith((".txt", ".ann"))}, key=PurePosixPath)
+    if reading.labelled and not any(f"{document}.ann" in files for document in documents):
+        raise reading.refusal("has no brat .ann files. Give one corpus file, or a folder of .txt and .ann.")
+    for document in documents:
+        texts, labels = files.get(f"{document}.txt"), files.get(f"{document}.ann")
+        reading.part = f"{document}.ann" if in_folder else ""
+        if texts is None:
+            raise reading.refusal(f"has no {PurePosixPath(document).name}.txt beside it. Put the text there.")
+        if reading.labelled and labels is None:
             reading.note("documents with no .ann file, left out", 1)
             continue
-        text = read_text(text_path, reading.options.encoding)
-        marks = list(_marks(labels_path, text, reading)) if reading.labelled else []
+        text = read_text(texts(), reading.options.encoding)
+        marks = [*_marks(labels(), text, reading)] if labels and reading.labelled else []
         if reading.labelled and not marks:
             reading.note("documents with no span, kept as having no entities", 1)
-        document = reading.part.removesuffix(".ann") or path.stem
-        yield from_marks(reading, 1, text, marks, None, {}, document=document)
+        yield Draft(1, text, marks, document=document)
     reading.part = ""
 
 
-def _marks(path: Path, text: str, reading: Reading) -> Iterator[Mark]:
+def _marks(path: Source, text: str, reading: Reading) -> Iterator[Mark]:
     for line, content in enumerate(read_lines(path, reading.options.encoding), 1):
         match = _TEXT_BOUND.fullmatch(content.strip())
         if _OTHER.match(content):

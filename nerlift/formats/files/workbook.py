@@ -8,32 +8,42 @@ from collections.abc import Iterator
 from typing import Any
 
 from nerlift.errors import NerliftError
+from nerlift.formats.content import Content
 from nerlift.formats.decoding import check_size
-from nerlift.formats.delimited import without_trailing_blanks
-from nerlift.formats.layout import has_tag
 from nerlift.formats.read_options import Reading, Row
-from nerlift.formats.tables import HEAD_ROWS, find_header, parse_rows
-from nerlift.text.sentence import Sentence
+from nerlift.formats.repairs.draft import Draft
+from nerlift.formats.tables.headers import HEAD_ROWS, find_header, holds_prose
+from nerlift.formats.tables.layout import has_tag
+from nerlift.formats.tables.lines import without_trailing_blanks
+from nerlift.formats.tables.rows import parse_rows
 
 _LAST_ROW = 1_048_576
 
 
-def parse_workbook(content: bytes, reading: Reading) -> Iterator[Sentence]:
+def parse(content: Content, reading: Reading) -> Iterator[Draft]:
+    with content.seekable() as file:
+        return parse_workbook(file.read(), reading)
+
+
+def parse_workbook(content: bytes, reading: Reading) -> Iterator[Draft]:
     """Read every visible sheet that holds a corpus."""
     sheets = read_sheets(content, reading)
     wanted = [name for name, rows in sheets.items() if _holds_corpus(rows[:HEAD_ROWS], reading)]
     wanted = wanted or list(sheets)[:1]
     if len(sheets) > 1:
         reading.note(f"of the sheets {list(sheets)}, read {wanted}")
+    file = reading.part
     for name in wanted:
-        reading.part = f"sheet {name}" if len(sheets) > 1 else ""
+        reading.part = f"{file}, sheet {name}".removeprefix(", ") if len(sheets) > 1 else file
         yield from parse_rows(iter(sheets[name]), reading, "\t", is_table=True)
-    reading.part = ""
+    reading.part = file
 
 
 def _holds_corpus(head: list[Row], reading: Reading) -> bool:
     filled = [cells for _, cells in head if cells]
     if 2 * sum(map(has_tag, filled)) > len(filled):
+        return True
+    if not reading.labelled and holds_prose(head):
         return True
     return find_header(head, reading.options, needs_labels=reading.labelled) is not None
 
@@ -57,9 +67,8 @@ def read_sheets(content: bytes, reading: Reading) -> dict[str, list[Row]]:
     except NerliftError:
         raise
     except Exception as error:  # A damaged workbook fails with the errors of zipfile, zlib, XML and more.
-        raise NerliftError(
-            f"{reading.name} is not an .xlsx workbook ({type(error).__name__}). "
-            "Unzip it if it is an archive; otherwise save it as .xlsx or CSV."
+        raise reading.refusal(
+            f"is not an .xlsx workbook ({type(error).__name__}). Save it as .xlsx, CSV or plain text."
         ) from None
     return {name: rows for name, rows in sheets.items() if any(cells for _, cells in rows)}
 

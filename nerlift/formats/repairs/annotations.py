@@ -1,0 +1,77 @@
+"""Several annotations of one text, made into one."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence, Set
+from datetime import UTC, datetime
+from operator import attrgetter
+from typing import Any
+
+from nerlift.formats.read_options import Reading
+from nerlift.formats.repairs.draft import Draft, Mark, Review
+
+
+def is_true(value: Any) -> bool:
+    return str(value).lower() == "true"
+
+
+def rank_of(annotation: Mapping[str, Any]) -> tuple[bool, float]:
+    when = annotation.get("updated_at") or annotation.get("created_at") or annotation.get("_timestamp")
+    try:
+        if isinstance(when, str):
+            moment = datetime.fromisoformat(when)
+            when = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        seconds = float(when or 0)
+    except (ValueError, TypeError, OverflowError):
+        seconds = 0.0
+    return is_true(annotation.get("ground_truth")), seconds
+
+
+def settle(
+    reading: Reading, versions: Sequence[tuple[Review, Draft]], types_by_session: Mapping[str, Set[str]]
+) -> Draft:
+    """Return the annotation of the highest rank, with what the others add to it."""
+    ranked = sorted(versions, key=lambda version: version[0].rank)[::-1]
+    review, best = ranked[0]
+    reading.part = best.part
+    if all(_labels(draft) == _labels(best) for _, draft in ranked):
+        reading.note("texts with several annotations that agree, kept once", best.line)
+    elif review.session is None:
+        reading.note(
+            "texts with several annotations that disagree, settled by ground truth or else the latest",
+            best.line,
+        )
+    else:
+        best.marks, is_disputed = _merged(ranked, types_by_session)
+        outcome = "disagree, settled by the latest" if is_disputed else "add to each other, merged"
+        reading.note(f"texts with several annotations that {outcome}", best.line)
+    return best
+
+
+def _labels(draft: Draft) -> set[tuple[int, int, str]]:
+    return {*draft.spans, *((mark.start, mark.end, mark.label) for mark in draft.marks)}
+
+
+def _merged(
+    ranked: Sequence[tuple[Review, Draft]], types_by_session: Mapping[str, Set[str]]
+) -> tuple[list[Mark], bool]:
+    """An earlier span stays unless a later one overlaps it, or a later pass looked for its type."""
+    kept: list[Mark] = []
+    judged: set[str] = set()
+    sessions: set[str] = set()
+    is_disputed = False
+    for review, draft in ranked:
+        # One person's passes can share a session, so only other sessions show what they looked for.
+        closed = judged.union(*(types_by_session.get(each, ()) for each in sessions - {review.session}))
+        places = {(mark.start, mark.end, mark.label) for mark in kept}
+        added = []
+        for mark in draft.marks:
+            before = bisect_left(kept, mark.end, key=attrgetter("start"))
+            if mark.label not in closed and not (before and kept[before - 1].end > mark.start):
+                added.append(mark)
+            elif (mark.start, mark.end, mark.label) not in places:
+                is_disputed = True
+        kept = sorted(kept + added, key=attrgetter("start"))
+        if not review.is_partial:
+            judged.update(mark.label for mark in draft.marks)
+            sessions.add(review.session or "")
+    return kept, is_disputed

@@ -1,0 +1,113 @@
+"""Which row of a table is its header."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise, zip_longest
+from statistics import median_low
+
+from nerlift.formats import names
+from nerlift.formats.read_options import ReadOptions, Row
+from nerlift.formats.repairs.tags import standard_tag
+from nerlift.formats.tables.layout import has_tag
+from nerlift.formats.tables.lines import COMMENT
+from nerlift.formats.tables.prose import is_prose, is_spaced, words_in
+
+HEAD_ROWS = 100
+
+_HEADING = re.compile(r"[^\W\d_].{0,40}(?<![.!。])|[#_].{0,20}|")
+
+
+def find_header(head: Sequence[Row], options: ReadOptions, needs_labels: bool = False) -> int | None:
+    """Return the place of the row, above all tags, that has familiar headings."""
+    texts = (*names.chosen(options.token_column), *names.TOKENS, *names.TEXT)
+    labels = (*names.chosen(options.tag_column), *names.TAGS, *names.SPANS)
+    partial = None
+    for place, (_, cells) in enumerate(head):
+        if has_tag([cell.strip() for cell in cells]):
+            return None
+        if names.matching(cells, texts):
+            if names.matching(cells, labels) and not COMMENT.match(cells[0]):
+                return place
+            if partial is None and _could_be_header(head, place):
+                partial = place
+    return None if needs_labels else partial
+
+
+def _could_be_header(head: Sequence[Row], place: int) -> bool:
+    """A row with one familiar heading may instead be the token `text` or `Data`, with a loose tag."""
+    cells = head[place][1]
+    below = {
+        (at, cell) for _, row in head[place + 1 :] if row != cells for at, cell in enumerate(row) if cell
+    }
+    return (
+        all(len(row) < len(cells) for _, row in head[:place])
+        and below.isdisjoint(enumerate(cells))
+        and not any(re.fullmatch(r"\d+|[BIES]-?", cell) for cell in cells)
+    )
+
+
+def header_above_tags(head: Sequence[Row]) -> int | None:
+    """The last row above the tags is a header, unless it could be a token with a loose or broken tag."""
+    first = next((place for place, (_, cells) in enumerate(head) if has_tag(cells)), 0)
+    above = [place for place in range(first) if head[place][1] and not COMMENT.match(head[place][1][0])]
+    if not above:
+        return None
+    cells, data = head[above[-1]][1], head[first][1]
+    at = max(at for at, cell in enumerate(data) if has_tag([cell]))
+    if at >= len(cells) or not re.fullmatch(r"\w\w.*", cells[at]):
+        return None
+    column = [row[at] for _, row in head[first:] if at < len(row)]
+    prefixed = any(len(cell) > 1 and has_tag([cell]) for cell in column)
+    return above[-1] if prefixed or not (cells[at].isupper() or cells[at] in column) else None
+
+
+def _columns(rows: Sequence[Row]) -> list[tuple[str, ...]]:
+    return [*zip_longest(*(cells for _, cells in rows if any(cells)), fillvalue="")]
+
+
+def _top(head: Sequence[Row]) -> int:
+    """Return the place of the first row that is as wide as most. Titles are narrower."""
+    width = median_low([len(cells) for _, cells in head if any(cells)] or [0])
+    return next((place for place, (_, cells) in enumerate(head) if len(cells) >= width and any(cells)), 0)
+
+
+def holds_prose(head: Sequence[Row]) -> bool:
+    """Say whether each row has a text of its own, and not a token, whatever its other cells look like."""
+    columns = _columns(head[_top(head) + 1 :] or head)
+    for column in columns:
+        tags = [tag for cell in column if (tag := standard_tag(cell.strip()))]
+        if "O" in column and len(tags) >= 0.8 * len(column):
+            return False
+    return any(
+        (is_prose(column) or is_spaced(column))
+        and 2 * sum(map(bool, column)) >= len(column)
+        and 2 * sum(above == below for above, below in pairwise(column)) < len(column)
+        for column in columns
+    )
+
+
+def header_above_texts(head: Sequence[Row]) -> int | None:
+    """Return the place of the header of a table of texts, or None if its first row is a text already."""
+    top = _top(head)
+    first = next((place for place, (_, cells) in enumerate(head) if any(cells)), 0)
+    cells, columns = head[top][1], _columns(head[top + 1 :])
+    if len(cells) == 1:  # Any line could be a title, so look for the heading after an empty row.
+        after_gap = (place for place in range(1, min(len(head), 6)) if not head[place - 1][1])
+        top = next(
+            (place for place in after_gap if _is_heading(head[place][1]) and words_in(cells[0]) > 1), top
+        )
+        return top if _is_heading(head[top][1]) else None
+    # A survey's heading is a sentence, but no heading is a number or a date.
+    above_numbers = [
+        not any(map(str.isdigit, cell))
+        for cell, column in zip(cells, columns, strict=False)
+        if all(any(map(str.isdigit, each)) and words_in(each) < 2 for each in column if each)
+    ]
+    if _is_heading(cells) or (above_numbers and all(above_numbers)):
+        return top
+    # Below a narrower row, these cells are one text with commas in it.
+    return first if first < top else None
+
+
+def _is_heading(cells: Sequence[str]) -> bool:
+    return any(cells) and all(_HEADING.fullmatch(cell.strip()) and words_in(cell) < 4 for cell in cells)
