@@ -1,7 +1,9 @@
 """What `tag` and `eval` share: a model's arguments, and running it with a progress bar."""
 
 import gc
+import logging
 import sys
+import time
 from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +13,8 @@ if TYPE_CHECKING:
     from nerlift.tagging.prediction import Tagged
     from nerlift.tagging.tagger import Tagger
     from nerlift.text.sentence import Sentence
+
+log = logging.getLogger(__name__)
 
 Model = Annotated[
     str, typer.Argument(metavar="MODEL", help="A model or run folder, or a hub id: owner/name.")
@@ -41,6 +45,7 @@ def tagged_chunks(
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     from nerlift.formats.chunking import in_chunks
+    from nerlift.progress import SECONDS_BETWEEN_LINES
 
     with Progress(
         "Tagging",
@@ -53,8 +58,13 @@ def tagged_chunks(
         disable=quiet or not sys.stderr.isatty(),
     ) as progress:
         task = progress.add_task("", total=total)
+        done, last_line = 0, time.monotonic()
         for chunk in in_chunks(records, patience):
             yield chunk, [*tagger.predict(chunk, min_score)]
             # Whoever reads the output gets this chunk before the wait for the next.
             sys.stdout.flush()
-            progress.advance(task, len(chunk))
+            progress.update(task, completed=(done := done + len(chunk)))
+            is_unseen = not (quiet or patience or sys.stderr.isatty())
+            if is_unseen and (now := time.monotonic()) - last_line >= SECONDS_BETWEEN_LINES:
+                last_line = now
+                log.info("Tagging: %s records so far", f"{done:,}")

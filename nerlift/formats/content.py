@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import IO
 
+from nerlift.errors import NerliftError
 from nerlift.formats.decoding import Source, check_size, decode, read_blocks, source_name, split_lines
 
 _HEAD_CHARACTERS = 200_000
@@ -24,7 +25,10 @@ class Content:
 
     def __init__(self, source: Source, encoding: str | None = None) -> None:
         self.name = source_name(source)
-        self.path = Path(source) if isinstance(source, str | PathLike) and Path(source).is_file() else None
+        path = Path(source) if isinstance(source, str | PathLike) else None
+        if path and not path.exists():
+            raise NerliftError(f"{path} does not exist. Check the path.")
+        self.path = path if path and path.is_file() else None
         blocks = read_blocks(source)
         self.start = next(blocks, b"")
         self._blocks = chain([self.start], blocks)

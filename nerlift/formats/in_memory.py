@@ -11,6 +11,7 @@ from nerlift.formats.files.docbin import parse_docs
 from nerlift.formats.read_options import Reading
 from nerlift.formats.records.values import parse_values
 from nerlift.formats.repairs.draft import Draft
+from nerlift.text.sentence import Sentence
 
 InMemory = Iterable[Any]
 
@@ -38,13 +39,13 @@ def _is_doc(item: Any) -> bool:
     return _has(item, "has_annotation")
 
 
+def _is_iterable(data: Any) -> bool:
+    return _has(data, "__iter__") or _has(data, "__getitem__")
+
+
 def peeked(data: Any) -> tuple[Any, Any]:
     """Return the first item of a list or an iterator, and the data, still whole."""
-    if (
-        _is_table(data)
-        or isinstance(data, Mapping)
-        or not (_has(data, "__iter__") or _has(data, "__getitem__"))
-    ):
+    if _is_table(data) or isinstance(data, Mapping) or not _is_iterable(data):
         return None, data
     items = iter(data)
     first = [*islice(items, 1)]
@@ -53,7 +54,7 @@ def peeked(data: Any) -> tuple[Any, Any]:
 
 def holds_records(first: Any, data: Any) -> bool:
     """Tell data that must be read from plain texts, lists of tokens and sentences."""
-    is_series = _has(data, "isna")
+    is_series = _has(data, "isna") and not isinstance(first, Sentence)
     return (
         _is_table(data)
         or is_series
@@ -68,11 +69,7 @@ def parse_in_memory(data: Any, reading: Reading) -> Iterator[Draft]:
     if isinstance(data, Mapping):
         keys = ", ".join(map(repr, islice(data, 10)))
         raise reading.refusal(f"has the keys {keys}, and no rows. Give one of its parts, or a list of dicts.")
-    if (
-        isinstance(data, bytes | bytearray)
-        or _is_doc(data)
-        or not (first is not None or _has(data, "__iter__"))
-    ):
+    if isinstance(data, bytes | bytearray) or _is_doc(data) or not _is_iterable(data):
         raise reading.refusal(
             "is not a corpus. Give a path, a DataFrame, a Dataset, or a list of Docs or dicts."
         )

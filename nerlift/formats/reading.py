@@ -116,8 +116,6 @@ def parse(source: Any, reading: Reading) -> Iterator[Draft]:
         return parse_in_memory(source, reading)
     if isinstance(source, str | PathLike):
         path = Path(source)
-        if not path.exists():
-            raise NerliftError(f"{path} does not exist. Check the path.")
         if path.is_dir():
             return parse_files(files_in(path), reading)
         if kind is None and brat.has_labels(path):

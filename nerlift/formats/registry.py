@@ -47,7 +47,7 @@ FORMATS = {
     "spacy": Format("docbin", "spacy"),
     "webanno": Format("webanno", opening=r'"?#FORMAT=WebAnno TSV'),
     "pubtator": Format("pubtator", "pubtator", opening=r"[\w.-]{1,40}\|t\|"),
-    "rasa": Format("rasa", pattern=r"(?m)^nlu:[ \t]*(?:#.*)?\r?$"),
+    "rasa": Format("rasa", pattern=r"(?<![^\r\n])nlu:[ \t]*[#\r\n]"),
     "ontonotes": Format("ontonotes", "name"),
     "enamex": Format("enamex", pattern=r"(?i)<(?:b_)?(?:ENAMEX|TIMEX|NUMEX)\s[^<>]{0,200}TYPE\s*="),
 }

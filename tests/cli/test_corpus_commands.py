@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -30,6 +31,16 @@ def test_case(name, caplog):
     found = [[r["text"][e["start"] : e["end"]], e["label"]] for r in records for e in r["entities"]]
     assert (found, len(records)) == (case["entities"], case.get("sentences", len(records)))
     assert case.get("reports", "") in caplog.text
+
+
+def test_version():
+    assert run("--version").stdout == f"nerlift {version('nerlift')}\n"
+
+
+@pytest.mark.parametrize("command", ["convert F", "check F", "score F F", "compare F F F", "vectors count F"])
+def test_a_named_corpus_stands_for_its_file(command):
+    result = run(*command.replace("F", "corpus:sample_news/dev.conll").split())
+    assert result.exit_code == 0 and result.stdout_bytes
 
 
 def test_convert_to_conll():

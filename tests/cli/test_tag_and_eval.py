@@ -1,5 +1,7 @@
 """Run as a script, this file is the `nerlift` command with a dictionary in place of the model."""
 
+import csv
+import io
 import json
 import logging
 import os
@@ -8,13 +10,16 @@ import sys
 from types import SimpleNamespace
 
 import pytest
+from pyarrow import parquet
 from typer.testing import CliRunner
 
 from nerlift.cli.main import app, main
 from nerlift.errors import NerliftError
+from nerlift.formats import chunking
 from nerlift.formats.reading import read_records
 from nerlift.tagging.prediction import Tagged
 from nerlift.text.document import document_of
+from nerlift.text.scoring.counts import score_records
 from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
 from nerlift.text.splits.fingerprints import fingerprints
@@ -130,6 +135,51 @@ def test_a_folders_file_names_pass_through(tmp_path):
     assert "é 1.txt" in run("tag", ".", "--to", "html")
 
 
+def test_csv_has_a_row_for_each_entity_and_no_formula(tmp_path):
+    (tmp_path / "in.csv").write_text(
+        'id,review,label,=x\n-1,"Björk sang in Oslo, twice",=1+1,@a\n2,Nobody came at all,,\n', "utf-8"
+    )
+    assert [*csv.reader(io.StringIO(run("tag", "in.csv", "--to", "csv").removeprefix("\ufeff")))] == [
+        ["line", "id", "input_label", "'=x", "text", "label", "start", "end", "score"],
+        ["2", "-1", "'=1+1", "'@a", "Björk", "PER", "0", "5", "0.5"],
+        ["2", "-1", "'=1+1", "'@a", "Oslo", "LOC", "14", "18", "0.5"],
+    ]
+
+
+def test_parquet_keeps_types_and_fields_that_come_late():
+    records = [
+        {"text": "In Oslo", "id": 1, "n": 1},
+        {"text": "Paris", "id": "=b", "n": 2, "meta": {"a": [1]}},
+    ]
+    stdin = "".join(json.dumps(record) + "\n" for record in records)
+    for given, expected in [
+        (stdin, [("1", 1, None, "Oslo"), ("=b", 2, '{"a": [1]}', "Paris")]),
+        ("Nobody", []),
+    ]:
+        output = CliRunner().invoke(app, ["tag", "model", "--to", "parquet"], input=given).stdout_bytes
+        rows = parquet.read_table(io.BytesIO(output)).to_pylist()
+        assert [(row["id"], row["n"], row["meta"], row["text"]) for row in rows] == expected
+
+
+@pytest.mark.parametrize("documents", [0, 2, 9])
+def test_eval_in_chunks_scores_as_a_run_does(documents, tmp_path, monkeypatch):
+    records = [
+        {"text": f"Oslo met Paris {n % 7}", "label": [[0, 4, "LOC"], [0, 2, "PER"], [9, 14, "LOC"]][: n % 4]}
+        | ({"document": n % documents} if documents else {})
+        for n in range(60)
+    ]
+    (tmp_path / "gold.json").write_text(json.dumps(records))
+    monkeypatch.setattr(chunking, "CHUNK_TOKENS", 30)
+    gold = read_records("gold.json")
+    expected = score_records(gold, [found.spans for found in DictionaryTagger().predict(gold, 0)])
+    assert json.loads(run("eval", "gold.json", "--json")) == expected
+
+
+@pytest.mark.parametrize("command", ["tag", "eval"])
+def test_a_named_corpus_stands_for_its_file(command):
+    assert "LOC" in run(command, "corpus:sample_news/train.conll")
+
+
 def test_no_input_is_still_a_list_of_tasks():
     assert json.loads(run("tag", "--to", "label-studio", stdin="")) == []
 
@@ -159,7 +209,7 @@ def test_a_reader_that_leaves_ends_the_command_quietly_though_input_is_open():
         assert process.stderr.read() == b""
 
 
-@pytest.mark.parametrize("to", ["jsonl", "conll", "html", "label-studio"])
+@pytest.mark.parametrize("to", ["jsonl", "conll", "csv", "html", "label-studio"])
 def test_output_is_utf8_in_any_locale(to):
     out, errors = start("--to", to, PYTHONIOENCODING="ascii").communicate("Björk 北\n".encode())
     assert errors == b""

@@ -1,5 +1,9 @@
+import random
+
 from nerlift.formats.checking import check_corpora, shared_sentences
-from nerlift.formats.reading import ReadOptions
+from nerlift.formats.reading import ReadOptions, read_records
+from nerlift.text.segmenting.diagnosis import is_within_reach, out_of_reach
+from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence
 from nerlift.text.splits.fingerprints import count_seen, fingerprints
 
@@ -40,3 +44,19 @@ def test_report(tmp_path):
     assert [(note["count"], note["lines"]) for note in second["notes"]] == [(1, [1])]
     [overlap] = report["overlap"]
     assert (overlap["shared_sentences"], overlap["labelled_differently"], overlap["lines"]) == (2, 2, [1, 2])
+
+
+def test_records_that_check_passes_over_are_within_reach():
+    rng, rows = random.Random(0), []
+    for _ in range(600):
+        parts = rng.choices(
+            ["Al", "Bo Li", "7", "s", *[" "] * 6, *".,-'*[]\n:#@", ". ", ", "], k=rng.choice([6, 150])
+        )
+        at = rng.randrange(len(parts))
+        start = len("".join(parts[:at]))
+        rows.append({"text": "".join(parts), "label": [[start, start + len(parts[at]), "X"]]})
+    records = read_records(rows)
+    passed_over = [record for record in records if record.spans and is_within_reach(record)]
+    assert len(passed_over) > 5
+    for segmenter in (Segmenter(), Segmenter().fitted(records)):
+        assert [lost for record in passed_over for lost in out_of_reach(segmenter, record)] == []

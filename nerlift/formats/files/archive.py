@@ -30,6 +30,7 @@ def parse(content: Content, reading: Reading) -> Iterator[Draft]:
                 else:
                     yield from _members(archive, reading)
         except _DAMAGE as error:
+            reading.part = ""
             raise reading.refusal(f"is a damaged or locked ZIP file ({error}). Download it again.") from None
 
 

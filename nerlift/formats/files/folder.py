@@ -73,6 +73,8 @@ def _parse_file(source: Source, reading: Reading, given: str | None, all_raw: bo
             raise
         kind = None  # A picture, say.
     if kind:
+        if not (reading.labelled or given or format_of_name(content.name)):
+            reading.note(f"files read as {kind} (--format text reads each file as one text)", 1)
         yield from parse_as(kind, content, reading)
     elif reading.labelled:
         reading.note("files in no format that holds labels, left out", 1)

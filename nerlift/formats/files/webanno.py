@@ -11,7 +11,8 @@ from nerlift.formats.read_options import Reading, brief
 from nerlift.formats.repairs.draft import Draft, Mark
 from nerlift.formats.repairs.offsets import quotes, utf16_places
 
-_TOKEN = re.compile(r"\d+-\d+(?:\.\d+)?\t(\d{1,12})-(\d{1,12})\t")
+_TOKEN = re.compile(r"\d+-\d+(?:\.\d+)? *\t *(\d{1,12})-(\d{1,12}) *\t")
+_QUOTED = re.compile(r'^"(.*)"$')
 _STACKED = re.compile(r"(?:\\.|[^|\\])++")
 _NUMBERED = re.compile(r"(.*)(?<!\\)\[(\d+)\]")
 _ESCAPE = re.compile(r"\\(.)")
@@ -28,6 +29,10 @@ def parse(content: Content, reading: Reading) -> Iterator[Draft]:
     rows: list[_Row] = []
     column = None
     for line, text in chain(content.numbered_lines(), [(0, "#Text=")]):
+        if text.startswith('"'):  # A spreadsheet has saved it.
+            text = "\t".join(
+                _QUOTED.sub(lambda cell: cell[1].replace('""', '"'), cell) for cell in text.split("\t")
+            )
         if text.startswith("#Text="):
             if rows:
                 column = column or (_label_column(layers, reading) if reading.labelled else None)

@@ -31,4 +31,4 @@ def member(record: Record, reading: Reading, line: int) -> list[Annotation] | No
 def _review(record: Record, reading: Reading, has_spans: bool) -> Review | None:
     if not (reading.labelled and reading.part and "id" in record):
         return None
-    return Review(("doccano", str(record["id"])), (False, float(has_spans)))
+    return Review(("doccano", str(record["id"])), (False, float(has_spans)), is_partial=not has_spans)

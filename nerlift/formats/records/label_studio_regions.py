@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left, bisect_right
 from html.parser import HTMLParser
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from nerlift.formats.records.annotation import Record, dicts_in
 from nerlift.formats.repairs.offsets import quotes, utf16_places
 
 _LABEL_KEYS = ("labels", "hypertextlabels", "paragraphlabels")
+_FARTHEST_SHIFT = 500
 _HTML = re.compile(r"\s*<[!a-zA-Z].*</\w+>\s*", re.DOTALL)
 _BLOCKS = re.compile(r"p|div|li|t[dhr]|h\d|blockquote|pre|section|article|d[dt]|hr|title")
 
@@ -106,14 +107,18 @@ class _Page(HTMLParser):
     def placed(self, span: Record) -> Record:
         start = end = None
         match span.get("globalOffsets"):
-            case {"start": int() as first, "end": int() as last}:
+            case {"start": int() as first, "end": int() as last} if 0 <= first <= len(self.text):
                 start, end = first + bisect_right(self._added, first), last + bisect_left(self._added, last)
         quote = span.get("text")
         if isinstance(quote, str) and (start is None or not quotes(quote, self.text[start:end])):
             # A browser drops some of the page's spaces, and old versions wrote no global offsets.
-            words = map(re.escape, quote.replace("\\n", " ").split())
-            places = [match.span() for match in re.finditer(r"\s+".join(words), self.text)]
-            if len(places) == 1 or (places and start is not None):
-                near = start or 0
-                start, end = min(places, key=lambda place: abs(place[0] - near))
+            words = re.compile(r"\s+".join(map(re.escape, quote.replace("\\n", " ").split())))
+            if start is not None:
+                near, reach = start, _FARTHEST_SHIFT + len(quote)
+                places = [
+                    match.span() for match in words.finditer(self.text, max(near - reach, 0), near + reach)
+                ]
+                start, end = min(places, key=lambda place: abs(place[0] - near), default=(start, end))
+            elif len(places := [match.span() for match in islice(words.finditer(self.text), 2)]) == 1:
+                start, end = places[0]
         return {**span, "start": start, "end": end}

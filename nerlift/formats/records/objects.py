@@ -125,10 +125,8 @@ def _take_text(
         if isinstance(value, str) and names.plain(key) in names.TOKENS:
             value = value.split()
             # Beside a text, `form` or `words` may be something else.
-            others = [
-                fields[other] for other in roles.texts if other != key and isinstance(fields[other], str)
-            ]
-            if others and " " in others[0] and locate(value, others[0]) is None:
+            others = [fields[other] for other in roles.texts if other != key]
+            if others and not (isinstance(others[0], str) and locate(value, others[0])):
                 continue
         if isinstance(value, list):
             tokens = value

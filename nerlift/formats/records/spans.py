@@ -48,7 +48,7 @@ def span_keys(keys: tuple[str, ...]) -> tuple[str, str, str, str] | None:
 
 
 def marks_of(spans: Sequence[Any], reading: Reading, line: int, tag_reader: TagReader) -> list[Mark]:
-    marks = []
+    marks: list[Mark] = []
     for span in spans:
         start = end = label = quote = None
         if isinstance(span, dict):

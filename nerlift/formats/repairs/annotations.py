@@ -1,6 +1,7 @@
 """Several annotations of one text, made into one."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
 from datetime import UTC, datetime
 from operator import attrgetter
@@ -33,7 +34,9 @@ def settle(
     ranked = sorted(versions, key=lambda version: version[0].rank)[::-1]
     review, best = ranked[0]
     reading.part = best.part
-    if all(_labels(draft) == _labels(best) for _, draft in ranked):
+    if all(
+        _labels(draft) == _labels(best) for each, draft in ranked if _labels(draft) or not each.is_partial
+    ):
         reading.note("texts with several annotations that agree, kept once", best.line)
     elif review.session is None:
         reading.note(
@@ -57,21 +60,22 @@ def _merged(
     """An earlier span stays unless a later one overlaps it, or a later pass looked for its type."""
     kept: list[Mark] = []
     judged: set[str] = set()
-    sessions: set[str] = set()
+    sought_by: defaultdict[str, set[str | None]] = defaultdict(set)
     is_disputed = False
     for review, draft in ranked:
-        # One person's passes can share a session, so only other sessions show what they looked for.
-        closed = judged.union(*(types_by_session.get(each, ()) for each in sessions - {review.session}))
         places = {(mark.start, mark.end, mark.label) for mark in kept}
         added = []
         for mark in draft.marks:
             before = bisect_left(kept, mark.end, key=attrgetter("start"))
-            if mark.label not in closed and not (before and kept[before - 1].end > mark.start):
+            # One person's passes can share a session, so only other sessions show what they looked for.
+            was_sought = mark.label in judged or not sought_by[mark.label] <= {review.session}
+            if not was_sought and not (before and kept[before - 1].end > mark.start):
                 added.append(mark)
             elif (mark.start, mark.end, mark.label) not in places:
                 is_disputed = True
         kept = sorted(kept + added, key=attrgetter("start"))
         if not review.is_partial:
             judged.update(mark.label for mark in draft.marks)
-            sessions.add(review.session or "")
+            for label in types_by_session.get(review.session or "", ()):
+                sought_by[label].add(review.session)
     return kept, is_disputed

@@ -40,7 +40,7 @@ class Corpus:
             shared.update(evidence)
         self._countings = {part: counting_of(own, shared) for part, own in self._evidence.items()}
         if reading.options.utf16_offsets:
-            self._countings = {part: each._replace(unit=UTF16) for part, each in self._countings.items()}
+            self._countings = {part: each._replace(units=(UTF16,)) for part, each in self._countings.items()}
         if self._has_doubts or shared["misfits"] or {*self._countings.values()} - {Counting()}:
             self._drafts = store(self._placed(self._drafts))
         self._settled = self._settle() if self._repeated else {}
@@ -48,7 +48,7 @@ class Corpus:
         reading.part = ""
 
     def _surveyed(self, drafts: Iterable[Draft]) -> Iterator[Draft]:
-        reading, types, tasks = self.reading, self._types, set()
+        reading, types, tasks = self.reading, self._types, set[int]()
         for draft in drafts:
             draft.part = reading.part
             check_lengths(reading, draft)
@@ -90,7 +90,7 @@ class Corpus:
                     counting = self._countings.get(draft.part, Counting())
                     draft.marks = in_code_points(reading, draft.text, draft.marks, counting)
             except BadSpan as fault:
-                message, line = (*fault.args, draft.line)[:2]
+                message, line = fault.args if fault.args[1:] else (fault.args[0], draft.line)
                 record = f" (record {draft.number})" if draft.number else ""
                 first, faulty = first or reading.error(line, message + record), faulty + 1
                 reading.note("records with a bad span, left out", f"{line}{record}" if record else line)

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
-from itertools import accumulate, pairwise, product
-from operator import mul
+from itertools import accumulate, combinations, compress, pairwise, product
+from math import prod
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,69 +18,65 @@ from nerlift.text.alignment import trimmed
 
 UTF16 = "UTF-16 units"
 _ACCENTS, _CRLF = "a letter and its accent as one", "CRLF as one"
-_BROWSER = f"{UTF16}, and {_CRLF}"
 
 # Ways to count other than in code points, each giving the number of units in every character.
 _UNITS: dict[str, Callable[[str], list[int]]] = {
     UTF16: lambda text: [1 + (char > "\uffff") for char in text],
     _ACCENTS: lambda text: [len(unicodedata.normalize("NFC", a + b)) - 1 for a, b in pairwise(" " + text)],
     _CRLF: lambda text: [int(pair != ("\r", "\n")) for pair in pairwise(text + " ")],
-    _BROWSER: lambda text: [*map(mul, _UNITS[UTF16](text), _UNITS[_CRLF](text))],
     # Only a span's quote can show these.
     "a line end as two": lambda text: [1 + (char == "\n") for char in text],
     "UTF-8 bytes": lambda text: [len(char.encode(errors="replace")) for char in text],
     "a byte order mark": lambda text: [2] + [1] * (len(text) - 1),
 }
+# What a whole file may do, the simplest first.
+_MIXES = [mix for size in range(4) for mix in combinations((UTF16, _CRLF, _ACCENTS), size)]
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 # A span may well stop one letter short of its word's end, so it takes most of a file's spans to show more.
 _FEWEST_SPANS, _SHARE_OF_SPANS = 3, 0.6
 # Thai, Lao, Japanese, Chinese and Korean put no space after a name.
 _MAY_BE_A_PARTICLE = re.compile("[\u0e00-\u0eff\u3040-\ud7af]")
 
-Evidence = Counter[str | tuple[str | None, bool]]
+Units = tuple[str, ...]
+Evidence = Counter[str | tuple[Units, bool]]
 
 
 class Counting(NamedTuple):
-    """`unit` is None for code points. An `inclusive` end is the span's last character."""
+    """With no `units`, offsets count code points. An `inclusive` end is the span's last character."""
 
-    unit: str | None = None
+    units: Units = ()
     inclusive: bool = False
 
     def __str__(self) -> str:
-        unit = [f"count {self.unit}"] if self.unit else []
-        return " and ".join(unit + ["include the end"] * self.inclusive) or "count code points"
+        ways = [f"count {unit}" for unit in self.units] + ["include the end"] * self.inclusive
+        return " and ".join(ways) or "count code points"
 
 
 def weigh(evidence: Evidence, text: str, marks: Sequence[Mark]) -> None:
     """Add how many more of these spans each way of counting gets right than the usual way does."""
     evidence["spans"] += len(marks)
-    right = _count_right(text, marks)
-    units = () if text.isascii() and "\r" not in text else [*_units_that_differ(text)]
-    if right == len(marks) and not units:
+    usual = _count_right(text, marks)
+    differing = () if text.isascii() and "\r" not in text else _units_that_differ(text)
+    if usual == len(marks) and not differing:
         return
     evidence["misfits"] += not all(_fits(mark, text) for mark in marks)
     evidence["quotes"] += any(mark.quote for mark in marks)
-    inclusive = _count_right(text, [*map(_Ruler(text, Counting(None, True)), marks)], inclusive=True)
-    evidence[None, True] += inclusive - right
-    for unit, is_inclusive in product(units, (False, True)):
-        moved = [*map(_Ruler(text, Counting(unit, is_inclusive)), marks)]
-        usual = inclusive if is_inclusive else right
-        evidence[unit, is_inclusive] += _count_right(text, moved, is_inclusive) - usual
+    right = {Counting(): usual}
+    for mix, inclusive in product(_MIXES, (False, True)):
+        counting = Counting(differing and tuple(unit for unit in mix if unit in differing), inclusive)
+        if counting not in right:
+            right[counting] = _count_right(text, [*map(_Ruler(text, counting), marks)], inclusive)
+        evidence[mix, inclusive] += right[counting] - usual
 
 
 def counting_of(own: Evidence, shared: Evidence) -> Counting:
     """Decide for one file. Where it shows too little, the other files of its folder decide."""
-
-    def best_unit(evidence: Evidence, inclusive: bool) -> str | None:
-        unit = max(_UNITS, key=lambda unit: evidence[unit, inclusive])
-        return unit if evidence[unit, inclusive] > 0 else None
-
     ends = own if own["spans"] >= _FEWEST_SPANS or own["quotes"] else shared
-    gains = [ends[unit, False] for unit in _UNITS], [ends[unit, True] for unit in _UNITS]
-    gain = ends[None, True] + max(gains[1]) - max(gains[0])
+    gain = max(ends[mix, True] for mix in _MIXES) - max(ends[mix, False] for mix in _MIXES)
     inclusive = gain >= max(_SHARE_OF_SPANS * ends["spans"], 1 if ends["quotes"] else _FEWEST_SPANS)
-    units = own if any(own[unit, inclusive] for unit in _UNITS) else shared
-    return Counting(best_unit(units, inclusive), inclusive)
+    return Counting(
+        max(_MIXES, key=lambda mix: (own[mix, inclusive], shared[mix, inclusive], -len(mix))), inclusive
+    )
 
 
 def in_code_points(reading: Reading, text: str, marks: Sequence[Mark], counting: Counting) -> list[Mark]:
@@ -90,7 +86,7 @@ def in_code_points(reading: Reading, text: str, marks: Sequence[Mark], counting:
     for mark in marks:
         used, moved = counting, ruler(counting)(mark)
         if not _fits(moved, text):
-            others = [Counting(unit, end) for end in (False, True) for unit in (None, *_UNITS)]
+            others = [Counting(units, end) for end in (False, True) for units in (*_MIXES, *zip(_UNITS))]
             found = (other for other in others if mark.quote and _fits(ruler(other)(mark), text))
             if (other := next(found, None)) is None:
                 raise BadSpan(_misfit(mark, moved, text), mark.line)
@@ -106,7 +102,8 @@ class _Ruler:
 
     def __init__(self, text: str, counting: Counting) -> None:
         self.inclusive = counting.inclusive
-        self.bounds = [0, *accumulate(_UNITS[counting.unit](text))] if counting.unit else None
+        sizes = map(prod, zip(*(_UNITS[unit](text) for unit in counting.units), strict=True))
+        self.bounds = [0, *accumulate(sizes)] if counting.units else None
 
     def __call__(self, mark: Mark) -> Mark:
         return replace(mark, start=self.place(mark.start), end=self.place(mark.end + self.inclusive))
@@ -119,14 +116,12 @@ class _Ruler:
 
 def utf16_places(text: str) -> Callable[[int], int]:
     """Return a function from offsets in UTF-16 units to offsets in code points."""
-    return _Ruler(text, Counting(UTF16 if _ASTRAL.search(text) else None)).place
+    return _Ruler(text, Counting((UTF16,) if _ASTRAL.search(text) else ())).place
 
 
-def _units_that_differ(text: str) -> Iterator[str]:
-    astral, crlf = _ASTRAL.search(text), "\r\n" in text
-    differ: dict[str, object] = {UTF16: astral, _CRLF: crlf, _BROWSER: astral or crlf}
-    differ[_ACCENTS] = not unicodedata.is_normalized("NFC", text)
-    return (unit for unit, differs in differ.items() if differs)
+def _units_that_differ(text: str) -> Units:
+    differ = _ASTRAL.search(text), "\r\n" in text, not unicodedata.is_normalized("NFC", text)
+    return tuple(compress(_MIXES[-1], differ))
 
 
 def _count_right(text: str, marks: Sequence[Mark], inclusive: bool = False) -> int:
@@ -136,9 +131,14 @@ def _count_right(text: str, marks: Sequence[Mark], inclusive: bool = False) -> i
         if mark.quote or not 0 <= mark.start < mark.end <= len(text):
             right += bool(mark.quote) and _fits(mark, text)
             continue
-        start, end = trimmed(text, mark.start, mark.end)
+        start, end = mark.start, mark.end
+        if not text.isascii() and any(map(unicodedata.combining, text[start] + text[end : end + 1])):
+            right -= 1  # Nobody can select a letter without its accent.
+            continue
+        if not (is_plain := text[start].isalnum() and text[end - 1].isalnum()):
+            start, end = trimmed(text, start, end)
         right += (
-            any(map(str.isalnum, text[start:end]))
+            (is_plain or any(map(str.isalnum, text[start:end])))
             and not (_is_inside_word(text, start) or _is_inside_word(text, end))
             and not (inclusive and _MAY_BE_A_PARTICLE.match(text, end - 1))
         )

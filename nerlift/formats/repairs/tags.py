@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -106,7 +107,9 @@ class TagReader:
         return _given_names(path, self._column)
 
     def _standard(self, cell: str, line: int) -> str:
-        if cell.upper() == OTHER:  # A type for now. `finish` may find that it means no entity.
+        if (
+            unicodedata.normalize("NFKC", cell).upper() == OTHER
+        ):  # A type for now. `finish` may find that it means no entity.
             self._first.setdefault("other", (line, cell))
             self._others.add(cell)
             return f"I-{cell}"
@@ -129,7 +132,7 @@ class TagReader:
             self._saw("bare", cell, line)
             self.reading.note("the tags have no type, so every entity is an ENTITY")
             return f"{cell}-ENTITY"
-        if _BARE_TYPE.fullmatch(cell) and not split_tag(cell):
+        if _BARE_TYPE.fullmatch(cell := unicodedata.normalize("NFC", cell)) and not split_tag(cell):
             self._saw("bare", cell, line)
             self.reading.note("the tags have no B- or I-, so neighbours of one type form one entity")
             return f"I-{cell}"

@@ -17,6 +17,9 @@ _STRING = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 # NumPy prints an array with no commas, and Python would read its strings as one.
 _PRINTED_ARRAY = re.compile(rf"\[\s*+(?:(?:{_STRING}|-?\d++)\s*+)++\]")
 _ARRAY_ITEM = re.compile(rf"{_STRING}|-?\d+")
+_LABEL_STUDIO_KEYS = {
+    names.plain(key): key for key in ("id", "annotation_id", "created_at", "updated_at", "was_cancelled")
+}
 _OPENS_LIST = re.compile(r"""\s*(?:\[\s*(?:[\[{('"\d\]-]|$)|\{\s*['"}])""")
 
 
@@ -25,7 +28,9 @@ def records_of(
 ) -> Iterator[tuple[int, Any]]:
     """`top` is the line of the header."""
     options = reading.options
-    keys = [name or f"column {at + 1}" for at, name in enumerate(header)]
+    keys = [name.strip() or f"column {at + 1}" for at, name in enumerate(header)]
+    if names.matching(keys, ["annotationid"]):
+        keys = [_LABEL_STUDIO_KEYS.get(names.plain(key), key) for key in keys]
     for option in (options.token_column, options.tag_column):
         at = find_column(reading, top, header, len(header), option)
         if at is not None:

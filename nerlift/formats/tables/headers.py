@@ -14,6 +14,7 @@ from nerlift.formats.tables.prose import is_prose, is_spaced, words_in
 
 HEAD_ROWS = 100
 
+_PREAMBLE = re.compile(r"# |sep=|```")
 _HEADING = re.compile(r"[^\W\d_].{0,40}(?<![.!。])|[#_].{0,20}|")
 
 
@@ -91,23 +92,37 @@ def header_above_texts(head: Sequence[Row]) -> int | None:
     top = _top(head)
     first = next((place for place, (_, cells) in enumerate(head) if any(cells)), 0)
     cells, columns = head[top][1], _columns(head[top + 1 :])
-    if len(cells) == 1:  # Any line could be a title, so look for the heading after an empty row.
-        after_gap = (place for place in range(1, min(len(head), 6)) if not head[place - 1][1])
-        top = next(
-            (place for place in after_gap if _is_heading(head[place][1]) and words_in(cells[0]) > 1), top
-        )
-        return top if _is_heading(head[top][1]) else None
+    if len(cells) == 1:
+        return _heading_of_one_column(head)
+    below = head[top + 1][1] if head[top + 1 :] else []
+    if not all(cells[1:]) and all(below) and len(below) >= len(cells) and is_heading(below):
+        return top + 1  # The first row names groups of columns.
     # A survey's heading is a sentence, but no heading is a number or a date.
     above_numbers = [
         not any(map(str.isdigit, cell))
         for cell, column in zip(cells, columns, strict=False)
         if all(any(map(str.isdigit, each)) and words_in(each) < 2 for each in column if each)
     ]
-    if _is_heading(cells) or (above_numbers and all(above_numbers)):
+    if is_heading(cells) or (above_numbers and all(above_numbers)):
         return top
     # Below a narrower row, these cells are one text with commas in it.
     return first if first < top else None
 
 
-def _is_heading(cells: Sequence[str]) -> bool:
+def _heading_of_one_column(head: Sequence[Row]) -> int | None:
+    """Any line could be a title. A heading has a usual name, follows a title and a gap, or comes first."""
+    filled = [
+        place for place, (_, cells) in enumerate(head[:6]) if any(cells) and not _PREAMBLE.match(cells[0])
+    ]
+    headings = [place for place in filled if is_heading(head[place][1])]
+    usual = [place for place in headings if names.matching(head[place][1], names.TEXT)]
+    below_title = [
+        place
+        for place in headings
+        if place in filled[1:2] and not any(head[place - 1][1]) and words_in(head[filled[0]][1][0]) > 1
+    ]
+    return next(iter(usual + below_title + [place for place in headings if place == filled[0]]), None)
+
+
+def is_heading(cells: Sequence[str]) -> bool:
     return any(cells) and all(_HEADING.fullmatch(cell.strip()) and words_in(cell) < 4 for cell in cells)

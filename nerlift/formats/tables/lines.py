@@ -12,7 +12,7 @@ from nerlift.formats.names import DOCUMENT_MARK
 from nerlift.formats.read_options import Reading, Row
 from nerlift.formats.tables.layout import has_tag
 
-COMMENT = re.compile(r"#+ ")
+COMMENT = re.compile(r"#+\s")
 
 _SAMPLE_LINES = 100
 _LEADING_COMMENTS = re.compile(r"(?:#.*\n)*")
@@ -83,7 +83,7 @@ class ColumnFile:
 
 
 def _is_comment(line: str) -> bool:
-    return bool(COMMENT.match(line)) and not has_tag([line.partition(" ")[2]])
+    return bool(COMMENT.match(line)) and not has_tag([line.lstrip("#").strip()])
 
 
 def is_data(line: str) -> bool:

@@ -28,7 +28,7 @@ def parse_rows(source: Iterable[Row], reading: Reading, separator: str, is_table
     """`is_table` says that the file came from a spreadsheet, where any heading may stand on top."""
     rows = iter(source)
     head = list(islice(rows, HEAD_ROWS))
-    top, header = head[0][0] if head else 1, []
+    top, header = head[0][0] if head else 1, list[str]()
     place = find_header(head, reading.options, needs_labels=not is_table)
     has_texts = is_table and (
         holds_prose(head[place or 0 :]) or (place is None and _has_no_tokens(head, reading))

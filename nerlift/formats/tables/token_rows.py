@@ -9,7 +9,7 @@ from nerlift.formats.names import DOCUMENT_MARK
 from nerlift.formats.read_options import Reading, Row, brief
 from nerlift.formats.repairs.draft import Draft
 from nerlift.formats.repairs.span_repair import read_tags, without_empty_tokens
-from nerlift.formats.repairs.tags import TagReader, standard_tag
+from nerlift.formats.repairs.tags import OTHER, TagReader, standard_tag
 from nerlift.formats.tables.layout import Layout, has_tag, infer_layout, spills_over
 from nerlift.formats.tables.lines import COMMENT, ColumnFile
 
@@ -40,8 +40,9 @@ def parse_token_rows(
     data = [row for row in filled if header or not row[1][0].startswith("#")]
     layout = infer_layout(reading, header, data or filled)
     marked = any(cells and _opens_document(cells) for _, cells in sample)
-    tag_reader = TagReader(reading, blank_is_outside=bool(header))
     tag = layout.tag if reading.labelled else None
+    cells = ["".join(cells[tag : tag + 1]).upper() for _, cells in data] if header and tag is not None else []
+    tag_reader = TagReader(reading, blank_is_outside=bool(header) and cells.count("") >= cells.count(OTHER))
     if header and tag is not None:
         tag_reader.read_from(header[tag])
     if file and tag is not None and not header and layout.group is None:

@@ -49,7 +49,8 @@ def score_records(
         gold: The records' labels, if `predicted` counts something other than characters.
     """
     tally = Tally()
-    for record, found, wanted in zip(records, predicted, gold or [None] * len(records), strict=True):
+    gold = [record.gold_spans for record in records] if gold is None else gold
+    for record, found, wanted in zip(records, predicted, gold, strict=True):
         tally.add(record, found, wanted)
     return tally.scores(variance_factor)
 
@@ -64,8 +65,7 @@ class Tally:
         # While there are too few documents for an interval, each text is a group as well.
         self._by_text: _Groups | None = _Groups()
 
-    def add(self, record: Sentence, predicted: Sequence[Span], gold: Sequence[Span] | None = None) -> None:
-        gold = record.gold_spans if gold is None else gold
+    def add(self, record: Sentence, predicted: Sequence[Span], gold: Sequence[Span]) -> None:
         if self._by_text is not None:
             self._documents.add(record.document)
             if record.document is None or len(self._documents) >= FEWEST_GROUPS:
