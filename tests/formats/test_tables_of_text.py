@@ -75,7 +75,10 @@ def test_other_tables(name, tmp_path):
             ["We left Cork, at last.", "", "It was cold, too."],
         ),
         ("a.tsv", 'id\ttext\n1\t"We left Cork.\n2\tIt was cold."\n', ['"We left Cork.', 'It was cold."']),
-        ("a.csv", "id,city\n1,Cork\n2,Oslo\n", ["Cork", "Oslo"]),
+        ("a.csv", "id,city\n1,Cork\n\n2,Oslo\n", ["Cork", "Oslo"]),
+        ("a.csv", "note,blood\nWe left Cork,O\nIt was cold,O\n", ["We left Cork", "It was cold"]),
+        ("a.tsv", "Bea\nsang\n\nAl\nleft\n", ["Bea sang", "Al left"]),
+        ("a.tsv", "word\ttag\n人民政府\tB-ORG\n办公大楼\tI-ORG\n", ["人民政府 办公大楼"]),
         ("a.csv", "编号,评论\n1,我昨天去了北京\n2,那里的天气很好\n", ["我昨天去了北京", "那里的天气很好"]),
         (
             "piped",
@@ -99,3 +102,9 @@ def test_two_columns_of_prose_need_a_choice(write):
         == texts(path, token_column=2)
         == ["We waited in Cork", "Please call Bea Ruiz"]
     )
+
+
+def test_lists_that_are_not_spans_pass_through(write):
+    fields = {"annotations": [{"by": "a reader"}], "labels": ["sport"]}
+    [record] = iter_documents(write([{"text": "We left Cork", "spans": [[8, 12, "LOC"]], **fields}]))
+    assert record.fields == fields

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nerlift.formats import names
 from nerlift.formats.read_options import Reading, brief
 from nerlift.formats.records.annotation import Annotation, Record
-from nerlift.formats.records.spans import as_list, marks_of, over_tokens, tags_in
+from nerlift.formats.records.spans import are_spans, as_list, marks_of, over_tokens, tags_in
 from nerlift.formats.repairs.draft import BadSpan, Draft
 from nerlift.formats.repairs.span_repair import locate, read_tags, without_empty_tokens
 from nerlift.formats.repairs.tags import TagReader
@@ -79,11 +79,8 @@ def draft_of(annotation: Annotation, reading: Reading, line: int, tag_reader: Ta
         try:
             draft.marks = marks_of(spans, reading, line, tag_reader)
             if text is None:
-                draft.text, draft.offsets, draft.is_exact = (
-                    " ".join(tokens or ()),
-                    joined_offsets(tokens or ()),
-                    True,
-                )
+                draft.text, draft.offsets = " ".join(tokens or ()), joined_offsets(tokens or ())
+                draft.is_exact = True
                 inclusive = "tokenized_text" in annotation.record  # GLiNER's layout
                 draft.marks = [over_tokens(mark, draft.offsets, inclusive, reading) for mark in draft.marks]
         except BadSpan as fault:
@@ -177,7 +174,7 @@ def _take_labels(
         value = as_list(fields.get(key))
         tags = tags_in(value)
         holds_spans = key in roles.spans or reading.options.tag_column is not None
-        if isinstance(value, list) and not tags and holds_spans:
+        if isinstance(value, list) and not tags and holds_spans and (reading.labelled or are_spans(value)):
             is_tag_column = not value and tokens is not None and names.plain(key) in names.TAGS
             found.append((key, [], None) if is_tag_column else (key, None, value))
         elif tags is not None and _are_tags(tags, tokens, reading.labelled and isinstance(value, list)):
@@ -189,7 +186,7 @@ def _take_labels(
         del fields[key]
     # Spans that passed through would be taken for a person's corrections when the output is read again.
     for key in roles.spans:
-        if key in fields and isinstance(value := as_list(fields[key]), list) and not tags_in(value):
+        if key in fields and are_spans(as_list(fields[key])):
             del fields[key]
     return tags, spans
 

@@ -37,6 +37,13 @@ def as_list(value: Any) -> Any:
     return value
 
 
+def are_spans(value: Any) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(first, list) or (isinstance(first, dict) and span_keys(tuple(first)))
+        for first in value[:1]
+    )
+
+
 @lru_cache(maxsize=256)
 def span_keys(keys: tuple[str, ...]) -> tuple[str, str, str, str] | None:
     """Return those of the start, the end, the type and, if there is one, the quote."""

@@ -7,13 +7,14 @@ from statistics import median_low
 
 from nerlift.formats import names
 from nerlift.formats.read_options import ReadOptions, Row
-from nerlift.formats.repairs.tags import standard_tag
+from nerlift.formats.repairs.tags import OTHER, standard_tag
 from nerlift.formats.tables.layout import has_tag
 from nerlift.formats.tables.lines import COMMENT
 from nerlift.formats.tables.prose import is_prose, is_spaced, words_in
 
 HEAD_ROWS = 100
 
+_OPENS = re.compile(r"B-[^\W\d]")
 _PREAMBLE = re.compile(r"# |sep=|```")
 _HEADING = re.compile(r"[^\W\d_].{0,40}(?<![.!。])|[#_].{0,20}|")
 
@@ -72,15 +73,24 @@ def _top(head: Sequence[Row]) -> int:
     return next((place for place, (_, cells) in enumerate(head) if len(cells) >= width and any(cells)), 0)
 
 
+def _tags_in(column: Sequence[str]) -> set[str]:
+    """Return the cells of a column that is nearly all tags."""
+    tags = [cell for cell in map(str.strip, column) if standard_tag(cell) and cell != OTHER]
+    return {*tags} if len(tags) + column.count(OTHER) >= 0.8 * len(column) else set()
+
+
 def holds_prose(head: Sequence[Row]) -> bool:
     """Say whether each row has a text of its own, and not a token, whatever its other cells look like."""
     columns = _columns(head[_top(head) + 1 :] or head)
-    for column in columns:
-        tags = [tag for cell in column if (tag := standard_tag(cell.strip()))]
-        if "O" in column and len(tags) >= 0.8 * len(column):
-            return False
+    tag_columns = [tags for tags in map(_tags_in, columns) if tags]
+    # A ticket such as I-42 or a channel such as E-mail looks like a tag, but is not continued and has no O.
+    if any(
+        ("O" in tags and len(tags) > 1) or any(f"I{t[1:]}" in tags for t in tags if _OPENS.match(t))
+        for tags in tag_columns
+    ):
+        return False
     return any(
-        (is_prose(column) or is_spaced(column))
+        (is_prose(column) or (is_spaced(column) and {"O"} not in tag_columns))
         and 2 * sum(map(bool, column)) >= len(column)
         and 2 * sum(above == below for above, below in pairwise(column)) < len(column)
         for column in columns

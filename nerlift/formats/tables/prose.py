@@ -10,8 +10,8 @@ from nerlift.formats.repairs.tags import standard_tag
 
 _LETTER = re.compile(r"[^\W\d_]")
 _LIST = re.compile(r"""\s*(?:\[\s*[\[{('"\d\]]|\{\s*['"]).*[\]}]\s*""", re.DOTALL)
-# Thai, Lao, Burmese, Khmer, Japanese and Chinese, in which a word is about two letters.
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+# A word of a script with no spaces: Japanese and Chinese, then Thai, Lao, Burmese and Khmer.
+_UNSPACED_WORD = re.compile("[\u3040-\u30ff\u3400-\u9fff]{2}|[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]{5}")
 _TIME = re.compile(r"\d:\d\d")
 _PROSE_WORDS = 3
 
@@ -24,7 +24,7 @@ def words_in(cell: Any) -> int:
     words = [piece for piece in pieces if _LETTER.search(piece) and not standard_tag(piece)]
     if len(words) <= _PROSE_WORDS and len(pieces) >= 2 * len(words) and _TIME.search(cell[:300]):
         return 0
-    return max(len(words), len(_UNSPACED.findall(cell[:300])) // 2)
+    return max(len(words), len(_UNSPACED_WORD.findall(cell[:300])))
 
 
 def _has_words(cells: Sequence[Any], fewest: int, share: float = 0.5) -> bool:

@@ -58,8 +58,11 @@ def _has_no_tokens(head: Sequence[Row], reading: Reading) -> bool:
     """With no tags and no break between sentences, rows of single words are short texts."""
     if reading.labelled or reading.options.sentence_column or any(has_tag(cells) for _, cells in head):
         return False
-    has_break = any(above[1] and not below[1] for above, below in pairwise(head[3:-3]))
-    return any(any(cells) for _, cells in head) and not has_break
+    filled = [place for place, (_, cells) in enumerate(head) if any(cells)]
+    if not filled:
+        return False
+    has_break = any(below > above + 1 for above, below in pairwise(filled[1:]))
+    return not has_break or (len(head[filled[-1]][1]) > 1 and header_above_texts(head) is not None)
 
 
 def _stripped(rows: Iterable[Row]) -> Iterator[Row]:
