@@ -54,14 +54,11 @@ def peeked(data: Any) -> tuple[Any, Any]:
 
 def holds_records(first: Any, data: Any) -> bool:
     """Tell data that must be read from plain texts, lists of tokens and sentences."""
+    if isinstance(data, Mapping):
+        # Its keys are the texts, unless they name fields, columns or the parts of a dataset.
+        return any(isinstance(value, list | str) or _is_table(value) for value in data.values())
     is_series = _has(data, "isna") and not isinstance(first, Sentence)
-    return (
-        _is_table(data)
-        or is_series
-        or isinstance(data, Mapping)
-        or isinstance(first, Mapping)
-        or _is_doc(first)
-    )
+    return _is_table(data) or is_series or isinstance(first, Mapping) or _is_doc(first)
 
 
 def parse_in_memory(data: Any, reading: Reading) -> Iterator[Draft]:

@@ -92,6 +92,8 @@ def test_a_tagger_gives_one_answer_for_each_row(news_model, news):
     for data in (frame, frame["review"], frame.to_dict("records"), datasets.Dataset.from_pandas(frame)):
         assert tagger.tag(data) == expected
     assert tagger.tag(spacy.blank("en").pipe(texts[:1])) == expected[:1]
+    with pytest.raises(NerliftError, match="a list of dicts"):
+        tagger.tag(frame.to_dict("list"))
     with pytest.raises(NerliftError, match="token_column="):
         tagger.tag(both := frame.assign(reply="We are sorry to hear it"))
     assert tagger.tag(both, token_column="review") == expected
