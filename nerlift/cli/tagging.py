@@ -1,17 +1,24 @@
 """What `tag` and `eval` share: a model's arguments, and running it with a progress bar."""
 
 import gc
+import logging
 import sys
+import time
 from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
+    from nerlift.tagging.prediction import Tagged
     from nerlift.tagging.tagger import Tagger
     from nerlift.text.sentence import Sentence
 
-Model = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder, or a hub id: owner/name.")]
+log = logging.getLogger(__name__)
+
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model or run folder, or a hub id: owner/name.")
+]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Where the model runs: cpu, cuda, cuda:1.")]
 
 
@@ -24,7 +31,7 @@ def load_tagger(model: str, device: str | None) -> "Tagger":
     return tagger
 
 
-def tagged(
+def tagged_chunks(
     tagger: "Tagger",
     records: Iterable["Sentence"],
     *,
@@ -32,12 +39,13 @@ def tagged(
     patience: float | None = None,
     quiet: bool = False,
     min_score: float = 0.0,
-) -> Generator[tuple["Sentence", float], None, None]:
-    """Yield each record with the model's tokens and spans, and the model's confidence in them."""
+) -> Generator[tuple[list["Sentence"], list["Tagged"]], None, None]:
+    """Yield the records a chunk at a time, with what the model finds in them."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn
 
     from nerlift.formats.chunking import in_chunks
+    from nerlift.progress import SECONDS_BETWEEN_LINES
 
     with Progress(
         "Tagging",
@@ -50,9 +58,13 @@ def tagged(
         disable=quiet or not sys.stderr.isatty(),
     ) as progress:
         task = progress.add_task("", total=total)
+        done, last_line = 0, time.monotonic()
         for chunk in in_chunks(records, patience):
-            for record, found in zip(chunk, tagger.predict(chunk, min_score), strict=True):
-                yield found.applied_to(record), found.confidence
+            yield chunk, [*tagger.predict(chunk, min_score)]
             # Whoever reads the output gets this chunk before the wait for the next.
             sys.stdout.flush()
-            progress.advance(task, len(chunk))
+            progress.update(task, completed=(done := done + len(chunk)))
+            is_unseen = not (quiet or patience or sys.stderr.isatty())
+            if is_unseen and (now := time.monotonic()) - last_line >= SECONDS_BETWEEN_LINES:
+                last_line = now
+                log.info("Tagging: %s records so far", f"{done:,}")
