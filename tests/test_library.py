@@ -4,6 +4,7 @@ import subprocess
 import sys
 from importlib import import_module
 
+import pandas
 import pytest
 import torch
 from torch.utils.data import DataLoader
@@ -83,6 +84,23 @@ def test_all_three_modules_train_on_sentences_in_memory(packages, news_model, ne
         assert trainer.test(module, data, verbose=False)[0]["test/support"] == sum(
             len(s.spans) for s in posts[100:]
         )
+
+
+def test_a_dataframe_serves_wherever_a_corpus_does(packages, news_model, news, posts):
+    pl, ours = packages
+
+    def frame(sentences):
+        return pandas.DataFrame(
+            {"text": each.text, "label": [*map(list, each.character_spans)]} for each in sentences
+        )
+
+    data = ours.NerDataModule(frame(posts[:60]), frame(posts[60:80]))
+    module = ours.MultModule.from_source(news_model, frame(posts[:60]), source_train=frame(news[:30]))
+    pl.Trainer(max_epochs=1, **BARE).fit(module, data)
+    assert [each.entities for each in data.dev] == [each.entities for each in posts[60:80]]
+    assert module(frame(posts)) == module([each.text for each in posts])
+    taught = nerlift.teach(news_model, frame(news[:30])[["text"]], frame(news[:5]), frame(news[5:10]))
+    assert [each.text for each in taught] == [each.text for each in news[:5] + news[10:30]]
 
 
 def test_a_subclass_changes_the_optimiser(packages, news_model, posts):

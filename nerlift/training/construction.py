@@ -7,6 +7,7 @@ from os import PathLike
 from typing import Any, TypeVar
 
 from nerlift.errors import NerliftError
+from nerlift.formats.reading import Data, read_corpus
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.bases.base import Base, Vectors
@@ -46,7 +47,7 @@ def opened(source: Source, recipe: Recipe | None, options: dict[str, Any]) -> Mo
 
 def from_scratch(
     module_class: Callable[..., M],
-    train: Sequence[Sentence],
+    corpus: Data,
     vectors: Vectors | None,
     recipe: Recipe | str,
     options: Mapping[str, Any],
@@ -55,6 +56,7 @@ def from_scratch(
     gazetteer: Gazetteer | None = None,
 ) -> M:
     """`recipe` may name one of the base's."""
+    train, options = _read(corpus, options)
     labels, segmenter = labels_of(train), Segmenter().fitted(train)
     examples = [*map(segmenter.example, train)]
     known_text = [*examples, *map(segmenter.example, options.get("source_train", ()))]
@@ -72,13 +74,14 @@ def from_scratch(
 def from_source(
     module_class: Callable[..., M],
     source: Model,
-    train: Sequence[Sentence],
+    corpus: Data,
     recipe: Recipe | str,
     options: Mapping[str, Any],
     vectors: WordVectors | None = None,
     word_adapter: WordAdapter | None = None,
     gazetteer: Gazetteer | None = None,
 ) -> M:
+    train, options = _read(corpus, options)
     chosen, arguments = _recipe(recipe, source.network.base, train, options, "source", "network", "training")
     if chosen.keep_labels and not source.labels:
         raise NerliftError("The source is a bare encoder, with no types to keep. Leave out keep_labels.")
@@ -112,6 +115,12 @@ def from_source(
             lambda part, tried: deepcopy(build(part, tried)), train, source.network.base.defaults
         )
     return build(train, psi)
+
+
+def _read(corpus: Data, options: Mapping[str, Any]) -> tuple[list[Sentence], Mapping[str, Any]]:
+    if "source_train" in options:
+        options = {**options, "source_train": read_corpus(options["source_train"])}
+    return read_corpus(corpus), options
 
 
 def _recipe(

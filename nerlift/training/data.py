@@ -2,22 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, DistributedSampler
 
 from nerlift.errors import NerliftError
-from nerlift.formats.reading import align_types, read_records
+from nerlift.formats.reading import Data, align_types, read_records
 from nerlift.recipe import Recipe
 from nerlift.text.segmenting.pieces import rejoined, training_sentences
 from nerlift.text.sentence import Sentence
 from nerlift.text.splits.holdout import hold_out, take_fraction
 from nerlift.training.internals import steps_already_taken
-
-Corpus: TypeAlias = str | PathLike[str] | Sequence[Sentence]
 
 EVALUATION_BATCH = 512
 # Sentences are sorted by length within this many batches: enough to even out their cost, not their content.
@@ -75,7 +72,7 @@ def _share(rank: int, processes: int, is_training: bool, step: Sequence[Sentence
 
 
 class NerDataModule(LightningDataModule):
-    """Training, dev and test sentences, from files or from memory. It serves any of nerlift's modules.
+    """Training, dev and test sentences, from anything that `read_corpus` takes.
 
     Under DDP, `batch_size` counts one process's sentences, and none is repeated or left out.
 
@@ -89,9 +86,9 @@ class NerDataModule(LightningDataModule):
 
     def __init__(
         self,
-        train: Corpus,
-        dev: Corpus | None = None,
-        test: Corpus | None = None,
+        train: Data,
+        dev: Data | None = None,
+        test: Data | None = None,
         batch_size: int = Recipe.batch_size,
         fraction: float = 1.0,
         seed: int = 0,
@@ -131,6 +128,6 @@ class NerDataModule(LightningDataModule):
         return steps_already_taken(self.trainer) if self.trainer else 0
 
 
-def _records(corpus: Corpus | None) -> list[Sentence]:
-    records = read_records(corpus) if isinstance(corpus, str | PathLike) else rejoined(corpus or ())
+def _records(corpus: Data | None) -> list[Sentence]:
+    records = rejoined(read_records(() if corpus is None else corpus))
     return [record for record in records if record.tokens]

@@ -1,6 +1,6 @@
 """The LightningModules: one that trains any network, and three that say how the network is made."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from os import PathLike
@@ -12,6 +12,8 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from nerlift.errors import NerliftError
+from nerlift.formats.raw_text import texts_to_tag
+from nerlift.formats.reading import Data, read_corpus
 from nerlift.lexicon.gazetteer import Gazetteer
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.bases.base import Vectors
@@ -21,7 +23,7 @@ from nerlift.nn.network import OPTIONAL_LAYERS, Outputs
 from nerlift.recipe import Recipe, WordAdapter
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
-from nerlift.tagging.prediction import Texts, judged, predict
+from nerlift.tagging.prediction import judged, predict
 from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.sentence import Entity, Sentence
 from nerlift.training import checkpoints, construction
@@ -79,10 +81,10 @@ class TaggerModule(LightningModule):
         """The weights that are scored and saved: the averaged ones, if there are any."""
         return replace(self._model, network=self.average or self.network)
 
-    def forward(self, texts: Batch | Texts) -> list[list[Entity]]:
+    def forward(self, texts: Batch | Iterable[Any]) -> list[list[Entity]]:
         """Return each text's entities, as `Tagger.tag` does."""
         with evaluating(self):
-            found = predict(self.model, texts.sentences if isinstance(texts, Batch) else texts)
+            found = predict(self.model, texts.sentences if isinstance(texts, Batch) else texts_to_tag(texts))
         return [tagged.entities for tagged in found]
 
     def outputs(self, sentences: Sequence[Sentence]) -> Outputs:
@@ -213,7 +215,7 @@ class SourceModule(TaggerModule):
     @classmethod
     def from_corpus(
         cls,
-        train: Sequence[Sentence],
+        train: Data,
         vectors: Vectors | None = None,
         *,
         base: str | CustomChoice = "bilstm",
@@ -222,7 +224,7 @@ class SourceModule(TaggerModule):
         recipe: Recipe | None = None,
         **options: Any,
     ) -> Self:
-        """Return an untrained module for the types in `train`.
+        """Return an untrained module for the types in `train`, which is anything that `read_corpus` takes.
 
         Args:
             vectors: Pretrained vectors (by default `subword_vectors()`), or a width to learn them at.
@@ -249,7 +251,7 @@ class AdaptedModule(TaggerModule):
     def from_source(
         cls,
         source: construction.Source,
-        train: Sequence[Sentence],
+        train: Data,
         *,
         vectors: WordVectors | None = None,
         word_adapter: WordAdapter | None = WordAdapter(),  # noqa: B008
@@ -290,15 +292,15 @@ class MultModule(TaggerModule):
         model: Model,
         recipe: Recipe | None = None,
         *,
-        source_train: Sequence[Sentence] = (),
+        source_train: Data = (),
         source_labels: Sequence[str] = (),
         **options: Any,
     ) -> None:
         super().__init__(model, recipe or model.network.base.defaults.mult, **options)
-        if not (source_train or source_labels):
+        self.source_train = read_corpus(source_train)
+        if not (self.source_train or source_labels):
             raise NerliftError("MULT also trains on the source's sentences. Pass them as source_train=.")
-        self.hparams["source_labels"] = [*(source_labels or labels_of(source_train))]
-        self.source_train = source_train
+        self.hparams["source_labels"] = [*(source_labels or labels_of(self.source_train))]
         self.source_head = self.network.new_head(self.hparams["source_labels"])
         # In a list, as it has no weights to train or save: the source's vectors, if the target has others.
         self._source_words: list[nn.Module] = []
@@ -306,7 +308,7 @@ class MultModule(TaggerModule):
     @classmethod
     def from_corpus(
         cls,
-        train: Sequence[Sentence],
+        train: Data,
         vectors: Vectors | None = None,
         *,
         recipe: Recipe | None = None,
@@ -322,7 +324,7 @@ class MultModule(TaggerModule):
     def from_source(
         cls,
         source: construction.Source,
-        train: Sequence[Sentence],
+        train: Data,
         *,
         recipe: Recipe | None = None,
         **options: Any,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from nerlift.formats.reading import Data
 from nerlift.recipe import BaseDefaults, Recipe
 from nerlift.text.sentence import Sentence
 from nerlift.training.data import NerDataModule
@@ -28,7 +29,7 @@ class AutoPsi:
     `trainer` holds any other arguments of that run's Trainer.
     """
 
-    dev: Sequence[Sentence] | None = field(default=None, repr=False)
+    dev: Data | None = field(default=None, repr=False)
     batch_size: int = Recipe.batch_size
     epochs: int | None = None
     accelerator: str = "cpu"

@@ -9,15 +9,18 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from random import Random
 from sys import intern
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from nerlift.errors import NerliftError
+from nerlift.formats.raw_text import texts_to_tag
+from nerlift.formats.reading import Data, read_corpus
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
 from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.progress import showing_progress
 from nerlift.tagging.label_sampling import labellings
 from nerlift.tagging.tagger import Tagger, load
-from nerlift.text.alignment import covering_tokens, cut_to_fit
+from nerlift.text.alignment import columns_for, covering_tokens, cut_to_fit
+from nerlift.text.document import document_of
 from nerlift.text.segmenting.pieces import split_record
 from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.sentence import Sentence, Span
@@ -55,19 +58,21 @@ def with_drawn_labels(sentences: list[Sentence]) -> list[Sentence]:
 
 def teach(
     teacher: str | PathLike[str] | Tagger,
-    raw: Iterable[str | Sentence],
-    labelled: Sequence[Sentence] = (),
-    leave_out: Iterable[Sentence] = (),
+    raw: Iterable[Any],
+    labelled: Data = (),
+    leave_out: Data = (),
 ) -> list[Sentence]:
     """Return what a student trains on, in any module: `labelled`, repeated, then `raw` with its labels.
 
     Args:
+        raw: Anything that `Tagger.tag` takes.
         leave_out: The dev and test sentences. Raw text that is among them, or in `labelled`, is not used.
     """
     tagger = teacher if isinstance(teacher, Tagger) else load(teacher)
     with showing_progress("Reading the raw text"):
-        labelled = _completed(labelled, tagger)
-        pieces, scored = _pieces(raw, tagger.model.segmenter), ScoredText([*leave_out, *labelled])
+        own = _completed(read_corpus(labelled), tagger)
+        pieces = _pieces(texts_to_tag(raw), tagger.model.segmenter)
+        scored = ScoredText([*read_corpus(leave_out), *own])
     taught: list[Sentence] = [
         _taught(piece, found)
         for piece, found in zip(pieces, labellings(tagger.model, pieces), strict=True)
@@ -78,8 +83,8 @@ def teach(
         log.info("Another %s are left out, as the labelled files have them too.", f"{left_out:,}")
     if not taught:
         raise NerliftError("The raw text is empty, or all of it is in the labelled files. Give other text.")
-    repeats = min(max(round(_LABELLED_SHARE * len(taught) / max(len(labelled), 1)), 1), _MOST_REPEATS)
-    return [*labelled * repeats, *taught]
+    repeats = min(max(round(_LABELLED_SHARE * len(taught) / max(len(own), 1)), 1), _MOST_REPEATS)
+    return [*own * repeats, *taught]
 
 
 def teacher_vectors(teacher: Tagger, dim: int = 200) -> WordVectors | None:
@@ -109,24 +114,25 @@ def _taught(piece: Sentence, labellings: Sequence[tuple[Span, ...]]) -> TeacherL
     )
 
 
-def _pieces(raw: Iterable[str | Sentence], segmenter: Segmenter) -> list[Sentence]:
+def _pieces(raw: Iterable[str | Sequence[str] | Sentence], segmenter: Segmenter) -> list[Sentence]:
     if isinstance(raw, str):
         raise NerliftError("teach takes a list of texts, not one string. For a file, pass its lines.")
     pieces, size = [], 0
     # Words and offsets repeat, so each is held once.
     shared: dict[tuple[int, int], tuple[int, int]] = {}
     for text in raw:
-        record = Sentence((), text=text, is_raw=True) if isinstance(text, str) else text
-        if record.is_raw:
-            words, places = segmenter.tokeniser.cut(record.text)
-            record = Sentence(words, (), record.text, places, document=record.document, is_raw=True)
+        document = document_of(text)
+        is_raw = document.tokens is None
+        words, places = (
+            segmenter.tokeniser.cut(document.text) if is_raw else (document.tokens, document.offsets)
+        )
+        columns = columns_for(places, document.columns, document.offsets)
+        record = Sentence(
+            words or (), (), document.text, places, columns, getattr(text, "document", None), is_raw=is_raw
+        )
         if (size := size + len(record)) > MOST_TOKENS:
             raise NerliftError(f"The raw text has more than {MOST_TOKENS:,} tokens. Give a part of it.")
-        for piece in (
-            split_record(replace(record, spans=()) if record.spans else record, segmenter.breaks)
-            if record.tokens
-            else ()
-        ):
+        for piece in split_record(record, segmenter.breaks) if record.tokens else ():
             tokens, offsets = map(intern, piece.tokens), map(shared.setdefault, piece.offsets, piece.offsets)
             pieces.append(
                 Sentence(
