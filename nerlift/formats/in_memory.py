@@ -11,6 +11,7 @@ from nerlift.formats.files.docbin import parse_docs
 from nerlift.formats.read_options import Reading
 from nerlift.formats.records.values import parse_values
 from nerlift.formats.repairs.draft import Draft
+from nerlift.formats.tables.prose import is_prose
 from nerlift.text.sentence import Sentence
 
 InMemory = Iterable[Any]
@@ -56,7 +57,7 @@ def holds_records(first: Any, data: Any) -> bool:
     """Tell data that must be read from plain texts, lists of tokens and sentences."""
     if isinstance(data, Mapping):
         # Its keys are the texts, unless they name fields, columns or the parts of a dataset.
-        return any(isinstance(value, list | str) or _is_table(value) for value in data.values())
+        return bool(data) and not is_prose([*islice(data, 100)])
     is_series = _has(data, "isna") and not isinstance(first, Sentence)
     return _is_table(data) or is_series or isinstance(first, Mapping) or _is_doc(first)
 
