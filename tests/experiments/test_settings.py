@@ -48,6 +48,7 @@ CHANGE = {
 }
 REFUSE = """
     base=transformer data.unlabelled=raw.txt data.format=jsonl data.encoding=utf-16 data.token_column=9
+    data.unlabelled_column=a
     data.tag_column=9 data.sentence_column=9 embeddings.kind=none gazetteer.use=[rows] gazetteer.types.a=b
     method.tuned_layers=2 method.depth_decay=0.5 method.transformer_lr=0.1 method.lam=0.5
     method.from_source=false method.word_adapter.top_k=9 model.units=5 model.kind=hampton model.encoder=x

@@ -1,5 +1,6 @@
 """`train`, `adapt`, `tag` and `eval` with a transformer as the base or as the teacher."""
 
+import csv
 import json
 from pathlib import Path
 
@@ -127,6 +128,15 @@ def test_a_student_with_no_labelled_text(runs, news_model, raw):
     done = runs.command("train", f"teacher={news_model}", raw, "trainer.max_epochs=1", "out=student")
     assert "agreement with the teacher" in done.stderr and "Teacher and student" in done.stdout
     assert metrics("student")["teacher"]["dev"]["f1"] == 1
+
+
+def test_a_table_of_raw_text_gives_a_text_a_row(runs, news_model, news, posts):
+    with Path("raw.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = [(n, news[n].text, posts[n].text) for n in range(60)]
+        csv.writer(file).writerows([("id", "story", "reply"), *rows])
+    given = "train", f"teacher={news_model}", "data.unlabelled=raw.csv", "trainer.max_epochs=1", "out=student"
+    assert "data.unlabelled_column" in runs.command(*given).stderr
+    assert "Raw sentences: 60" in runs.command(*given, "data.unlabelled_column=story").stderr
 
 
 def test_a_student_that_starts_from_a_source_never_sees_the_test_text(runs, news_model, raw):

@@ -43,6 +43,8 @@ class Data(_DataRecipe):
     test: Any = None
     # Raw text, which `teacher` labels, and in which `gazetteer.use=[contexts]` looks for entries.
     unlabelled: Any = None
+    # In a table of raw text with several columns of prose, the one to read.
+    unlabelled_column: str | None = None
     # Read only this many of the training file's sentences, of which some may then be held out.
     sentences: int | None = None
     # The share of the training sentences to use.

@@ -36,6 +36,8 @@ def unused(settings: Settings) -> Iterator[tuple[str, str]]:
         yield "method.final_fit", "a run with a dev file, a teacher or data.fraction has no final fit"
     if data.unlabelled and not (settings.teacher or (gazetteer.path and "contexts" in uses)):
         yield "data.unlabelled", "only a teacher, or a gazetteer's contexts, reads raw text"
+    if not data.unlabelled:
+        yield "data.unlabelled_column", "there is no data.unlabelled"
     if not gazetteer.path:
         yield "gazetteer.use", "there is no gazetteer.path"
     if not (gazetteer.path and {"rows", "contexts"} & {*uses}):

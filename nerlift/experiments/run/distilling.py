@@ -36,7 +36,9 @@ def open_teacher(settings: Settings, types: Iterable[str]) -> Tagger | None:
 
 
 def with_raw_text(settings: Settings, teacher: Tagger, corpora: Corpora) -> Corpora:
-    train = teach(teacher, raw_records(settings.data), corpora.train, corpora.dev + corpora.test)
+    train = teach(
+        teacher, raw_records(settings.data, tokenised=False), corpora.train, corpora.dev + corpora.test
+    )
     if corpora.dev:
         return replace(corpora, train=train)
     log.info("With no labelled dev sentences, dev F1 is the student's agreement with the teacher.")

@@ -135,9 +135,13 @@ def _held_out(labelled: list[Sentence], test: list[Sentence], count: int, traine
     return Corpora(train, rejoined(dev), test, labelled, folds, is_dev_seen)
 
 
-def raw_records(data: Data) -> Iterator[Sentence]:
+def raw_records(data: Data, tokenised: bool = True) -> Iterator[Sentence]:
     for path in paths(data.unlabelled, "data.unlabelled"):
-        yield from iter_documents(path)
+        column = data.unlabelled_column or (None if data.train else data.token_column)
+        try:
+            yield from iter_documents(path, ReadOptions(token_column=column), tokenised=tokenised)
+        except NerliftError as error:
+            raise NerliftError(str(error).replace("--token-column", "data.unlabelled_column")) from None
 
 
 def _warn_of_unfair_scores(train: list[Sentence], scored: list[Sentence], name: str) -> None:
