@@ -1,6 +1,5 @@
 """`nerlift check`: say what files hold and what is odd in them, before any training."""
 
-import gc
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -12,6 +11,7 @@ import typer
 from nerlift.cli import options
 from nerlift.errors import NerliftError
 from nerlift.formats.read_options import ReadOptions
+from nerlift.garbage import collector_paused
 
 _EXAMPLES = 5
 
@@ -33,12 +33,8 @@ def check(
 
     if not (files or vectors or gazetteer):
         raise NerliftError("There is nothing to check. Give a corpus, --vectors FILE or --gazetteer PATH.")
-    # Sentences hold no cycles, and the collector would spend half of the time going over them.
-    gc.disable()
-    try:
+    with collector_paused():
         report = check_corpora([options.source(file) for file in files or ()], given)
-    finally:
-        gc.enable()
     if vectors:
         from nerlift.lexicon.vectors.files import describe_vectors
 

@@ -7,6 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from nerlift.errors import NerliftError
+from nerlift.garbage import collector_paused
 from nerlift.nn.crf import Prediction
 from nerlift.nn.network import Network
 from nerlift.nn.text import Text
@@ -59,6 +60,7 @@ class Tagged(NamedTuple):
         )
 
 
+@collector_paused()
 def predict(
     model: Model, texts: Texts, min_score: float = 0.0, labels: Collection[str] | None = None
 ) -> list[Tagged]:

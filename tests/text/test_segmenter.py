@@ -3,6 +3,7 @@ import pickle
 import random
 import textwrap
 from dataclasses import replace
+from itertools import accumulate
 
 import pytest
 from hypothesis import given, settings
@@ -14,8 +15,8 @@ from nerlift.text.segmenting.breaks import BreakRules
 from nerlift.text.segmenting.diagnosis import ACROSS_A_CUT, INSIDE_A_WORD, out_of_reach
 from nerlift.text.segmenting.pieces import rejoined, training_sentences
 from nerlift.text.segmenting.segmenter import Segmenter
-from nerlift.text.segmenting.tokeniser import tokenise
-from nerlift.text.segmenting.word_rules import WordRules
+from nerlift.text.segmenting.tokeniser import token_ranges, tokenise
+from nerlift.text.segmenting.word_rules import WordRules, rule_at
 from nerlift.text.segmenting.wrapping import is_wrapped_prose
 from nerlift.text.sentence import Sentence, Span
 
@@ -203,3 +204,13 @@ def test_wrapped_prose_is_told_from_a_text_on_each_line(news, posts):
     log = [f"2024-01-01 Job {name:7} failed. Trying again" for name in names(50)]
     for lines in (queries, log, *([each.text for each in part] for part in (news, posts))):
         assert not is_wrapped_prose(lines)
+
+
+def test_a_rule_that_a_word_shows_changes_how_that_word_is_cut():
+    rng = random.Random(0)
+    for _ in range(2000):
+        word = "".join(rng.choices("aB7-|.'\\[", k=rng.randint(2, 6)))
+        at = rng.randrange(1, len(word))
+        is_cut = any(start == at for start, _ in token_ranges(word))
+        rules = WordRules(**{"joins" if is_cut else "cuts": frozenset({rule_at(word, at)})})
+        assert (at in accumulate(map(len, rules.tokens(word)))) != is_cut, (word, at)

@@ -10,12 +10,12 @@ import unicodedata
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from string import ascii_letters, digits
 
 from nerlift.text.segmenting.tokeniser import general_tokens, token_ranges
 
 LONGEST_AFFIX = 4
 _MOST_STACKED_AFFIXES = 3
+_ASCII_CLASSES = {"L": "[A-Za-z]", "A": "[A-Z]", "a": "[a-z]", "0": "[0-9]"}
 
 
 @lru_cache(maxsize=1 << 14)
@@ -75,7 +75,7 @@ class WordRules:
 
     def tokens(self, word: str) -> tuple[str, ...]:
         """Return the tokens of a text that holds no space."""
-        if word.isascii() and self._ascii_triggers.isdisjoint(word):
+        if word.isascii() and not self._may_apply.search(word):
             return general_tokens(word)
         ranges = token_ranges(word)
         if self.joins and len(ranges) > 1:
@@ -95,14 +95,18 @@ class WordRules:
         return tuple([word[start:end] for start, end in ranges])
 
     @cached_property
-    def _ascii_triggers(self) -> frozenset[str]:
-        """A rule can apply to a word of ASCII only if the word has one of these. Most words have none."""
-        triggers = ""
-        for rule in self.cuts | self.joins:
-            marks = re.sub("[A-Za0]", "", rule.replace("|", "", 1))
-            names_a_script = len(rule) > len("a|a")
-            triggers += marks or ("" if names_a_script else digits if "0" in rule else ascii_letters)
-        return frozenset(triggers + ascii_letters * any(map(str.isascii, self.affixes)))
+    def _may_apply(self) -> re.Pattern[str]:
+        """Matches every word of ASCII that a rule applies to, so that most words can skip the rules."""
+        if any(map(str.isascii, self.affixes)):
+            return re.compile("")
+        # A rule may be about the mark "|" itself, so each bar is tried as the place.
+        patterns = [
+            "".join(_ASCII_CLASSES.get(each) or re.escape(each) for each in rule[:at] + rule[at + 1 :])
+            for rule in sorted(self.cuts | self.joins)
+            for at in range(len(rule))
+            if rule[at] == "|"
+        ]
+        return re.compile("|".join(patterns) or "(?!)")
 
     def _joined(self, word: str, ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
         joined = ranges[:1]
