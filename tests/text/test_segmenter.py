@@ -211,6 +211,8 @@ def test_a_rule_that_a_word_shows_changes_how_that_word_is_cut():
     for _ in range(2000):
         word = "".join(rng.choices("aB7-|.'\\[", k=rng.randint(2, 6)))
         at = rng.randrange(1, len(word))
-        is_cut = any(start == at for start, _ in token_ranges(word))
-        rules = WordRules(**{"joins" if is_cut else "cuts": frozenset({rule_at(word, at)})})
+        start, end = next((start, end) for start, end in token_ranges(word) if start <= at < end)
+        is_cut = start == at
+        rule = rule_at(word, at) if is_cut else rule_at(word[start:end], at - start)
+        rules = WordRules(**{"joins" if is_cut else "cuts": frozenset({rule})})
         assert (at in accumulate(map(len, rules.tokens(word)))) != is_cut, (word, at)
