@@ -132,6 +132,17 @@ class Recipe:
         "The share of sentences put in small letters, in capitals or in title case",
         _SHARE,
     )
+    partial: Any = _setting(
+        False,
+        "data.partial",
+        "training",
+        "What the training file leaves unmarked may be an entity too. In place of `true`, you can give the "
+        "share of the mentions that are marked.",
+        Allowed(
+            lambda value: value is False or (isinstance(value, int | float) and 0.01 <= value <= 1),
+            "true, false or a share from 0.01 to 1",
+        ),
+    )
     final_fit: Any = _setting(
         False,
         "method.final_fit",

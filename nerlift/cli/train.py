@@ -56,6 +56,11 @@ def _show_run(finished: "Finished") -> None:
 def _estimate(metrics: dict[str, Any]) -> list[str]:
     from nerlift.cli.tables import headline
 
+    if metrics.get("is_dev_partial"):
+        return [
+            "The dev sentences are partly labelled too, so only their recall can be trusted.",
+            "For an estimate of F1, label some sentences fully, and give them as data.dev.",
+        ]
     if not (estimate := metrics["estimate"]):
         return [
             "The source model was trained on these dev sentences, so they say nothing of new text.",

@@ -32,6 +32,7 @@ from nerlift.training.adapting.transfer import (
     swap_vectors,
 )
 from nerlift.training.sentences.augmentation import collect_mentions
+from nerlift.training.sentences.marked_share import marked_share
 from nerlift.training.sentences.teaching import STUDENT_DROPOUT, TeacherLabelled
 
 Source = str | PathLike[str] | Model
@@ -155,5 +156,7 @@ def _module(
     model.network.base.report_fit(counts)
     model.history = model.history.followed_by([*train, *arguments.get("source_train", ())], counts)
     model.notes["Training sentences"] = len(train)
+    if recipe.partial is True:
+        recipe = replace(recipe, partial=marked_share(examples))
     mentions = collect_mentions(examples) if recipe.mention_replacement else None
     return module_class(model, recipe=recipe, mentions=mentions, **arguments)

@@ -38,6 +38,7 @@ from nerlift.training.callbacks.processes import Processes
 from nerlift.training.callbacks.state_caching import StateCaching
 from nerlift.training.data import Batch, sentences_of
 from nerlift.training.metric import SpanF1
+from nerlift.training.partial_loss import PartialLoss
 from nerlift.training.schedule import LinearSchedule
 from nerlift.training.sentences.augmentation import Mentions, augmented, step_random
 from nerlift.training.sentences.teaching import with_drawn_labels
@@ -73,6 +74,10 @@ class TaggerModule(LightningModule):
         freeze_where_zero(self.base_layers(), self.psi_by_layer())
         self.average = averaged_copy(self.network) if self.recipe.averaging else None
         self.kept_networks = nn.ModuleList(part.network for part in model.kept).requires_grad_(False).train()
+        share = self.recipe.partial
+        if share is True:
+            raise NerliftError("With no sentences to judge by, give the share that is marked: partial=0.5.")
+        self.partial_loss = PartialLoss(self.network.head.crf.tags, share) if share else None
         self.span_f1 = SpanF1(self.network.labels)
         self.hparams.update(self.recipe.hyperparameters(), inherited=self.inherited)
 
@@ -93,7 +98,12 @@ class TaggerModule(LightningModule):
 
     def loss(self, sentences: Sequence[Sentence]) -> Tensor:
         """Return the mean negative log-likelihood of a sentence. Their tokens are the network's words."""
-        return self.network.loss(sentences) / len(sentences)
+        return self._summed_loss(sentences) / len(sentences)
+
+    def _summed_loss(self, sentences: Sequence[Sentence]) -> Tensor:
+        if self.partial_loss:
+            return self.partial_loss(self.network, sentences)
+        return self.network.loss(sentences)
 
     def training_step(self, batch: Batch, batch_index: int = 0) -> Tensor:
         sentences = [*map(self._model.segmenter.example, with_drawn_labels(sentences_of(batch)))]
@@ -106,7 +116,8 @@ class TaggerModule(LightningModule):
         # The user's labels say nothing of the kept types.
         found, gold = predict(self.model.parts[-1], records), [record.gold_spans for record in records]
         self.span_f1.update([tagged.spans for tagged in found], gold)
-        return {"judged": judged(found, gold)}
+        # Calibrating on partial labels would count every unmarked mention as an error.
+        return {} if self.partial_loss else {"judged": judged(found, gold)}
 
     def test_step(self, batch: Batch, batch_index: int = 0, dataloader_idx: int = 0) -> None:
         self.validation_step(batch, batch_index)
@@ -347,7 +358,7 @@ class MultModule(TaggerModule):
         return module
 
     def loss(self, sentences: Sequence[Sentence]) -> Tensor:
-        total = self.network.loss(sentences)
+        total = self._summed_loss(sentences)
         if drawn := self.draw_source(len(sentences)):
             total = total + self._source_loss(drawn)
         else:  # DDP waits for a gradient from every parameter.

@@ -22,7 +22,7 @@ NEWS = "corpus:sample_news/train.conll"
 CHANGE = {
     "": f"""
         seed=1 data.train={NEWS} data.dev={NEWS} data.test={NEWS} data.batch_size=8 data.sentences=30
-        data.fraction=0.5 data.folds=2 method.psi=0.2 method.keep_labels=true
+        data.fraction=0.5 data.folds=2 data.partial=0.5 method.psi=0.2 method.keep_labels=true
         method.sentence_adapter=null method.output_adapter=residual_conv
         method.head_start=false method.tied_tags=false method.reset=[chars]
         method.averaging=0 method.mention_replacement=0 method.recasing=0.9 method.final_fit=false

@@ -88,6 +88,10 @@ class Gazetteer:
     # For rows and contexts, the entity type of each list that is not named after one.
     types: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def uses(self) -> list[str]:
+        return [self.use] if isinstance(self.use, str) else [*(self.use or ())]
+
 
 @dataclass
 class WordAdapter:

@@ -20,7 +20,6 @@ def refuse_unused(typed: Typed, unused: Iterable[tuple[str, str]]) -> None:
 
 def unused(settings: Settings) -> Iterator[tuple[str, str]]:
     method, data, gazetteer = settings.method, settings.data, settings.gazetteer
-    uses = [gazetteer.use] if isinstance(gazetteer.use, str) else gazetteer.use or []
     yield "base", "it follows from source.model or model"
     if settings.base != "transformer":
         for name in ("tuned_layers", "depth_decay", "transformer_lr"):
@@ -34,13 +33,13 @@ def unused(settings: Settings) -> Iterator[tuple[str, str]]:
         yield "optim.clip", "trainer.gradient_clip_val is set"
     if method.final_fit is True and (data.dev or settings.teacher or data.fraction < 1):
         yield "method.final_fit", "a run with a dev file, a teacher or data.fraction has no final fit"
-    if data.unlabelled and not (settings.teacher or (gazetteer.path and "contexts" in uses)):
+    if data.unlabelled and not (settings.teacher or (gazetteer.path and "contexts" in gazetteer.uses)):
         yield "data.unlabelled", "only a teacher, or a gazetteer's contexts, reads raw text"
     if not data.unlabelled:
         yield "data.unlabelled_column", "there is no data.unlabelled"
     if not gazetteer.path:
         yield "gazetteer.use", "there is no gazetteer.path"
-    if not (gazetteer.path and {"rows", "contexts"} & {*uses}):
+    if not (gazetteer.path and {"rows", "contexts"} & {*gazetteer.uses}):
         yield "gazetteer.types", "only a gazetteer's rows and contexts have types"
     has_other_vectors = (
         settings.embeddings != type(settings.embeddings)() and settings.embeddings.kind != "none"

@@ -73,6 +73,12 @@ def _problems(settings: Settings) -> Iterator[str]:
         yield "There is no training data. Give data.train=FILE, or a named corpus such as data=sample_news."
     if (data.folds or 0) > 1 and (data.dev or settings.teacher or data.fraction < 1):
         yield "data.folds needs a run with no dev file, teacher or data.fraction. Leave out one or the other."
+    if data.partial and (data.folds or 0) > 1:
+        yield "data.folds needs complete labels to score against. Leave it out, or leave out data.partial."
+    if data.partial and settings.teacher:
+        yield "A teacher's labels are complete. Give data.partial when you train the teacher, and not here."
+    if data.partial and settings.gazetteer.path and {"rows", "contexts"} & {*settings.gazetteer.uses}:
+        yield "With data.partial, a gazetteer can only give features. Leave out gazetteer.use."
     if method.from_source and not settings.source.model:
         yield f"{method.name} starts from a source model. Give source.model=MODEL, or use `nerlift train`."
     if method.lam and not settings.source.data.train:

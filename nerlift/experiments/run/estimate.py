@@ -66,7 +66,7 @@ class HeldOutPredictions:
 
 def wanted_folds(settings: Settings) -> int:
     data, is_cheap = settings.data, DEFAULTS_BY_KIND[str(settings.base)].is_cheap and not settings.teacher
-    return data.folds or (FOLDS if is_cheap and data.fraction == 1 else 1)
+    return data.folds or (FOLDS if is_cheap and data.fraction == 1 and not data.partial else 1)
 
 
 def cross_validate(settings: Settings, corpora: Corpora, refit: Refit, held_out: HeldOutPredictions) -> None:

@@ -37,7 +37,7 @@ def use_gazetteer(settings: Settings, corpora: Corpora) -> GazetteerUses:
     chosen = settings.gazetteer
     if not chosen.path:
         return GazetteerUses()
-    listed = [chosen.use] if isinstance(chosen.use, str) else list(chosen.use or ())
+    listed = chosen.uses
     if not listed or not all(use in USES for use in listed):
         raise NerliftError(f"gazetteer.use is {chosen.use}. Give a list of some of {', '.join(USES)}.")
     lists = read_gazetteer(locate(chosen.path, "gazetteer.path"))

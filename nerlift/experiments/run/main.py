@@ -128,11 +128,11 @@ def _chosen_model(
     if was_checked:
         best = read_checkpoint(out / run_folder.BEST, _START_AGAIN)
         module.load_state_dict(best.pop("state_dict"))
-        same_psi = settings.with_recipe(psi=module.recipe.psi)
+        as_fitted = settings.with_recipe(psi=module.recipe.psi, partial=module.recipe.partial)
         refit = Refit.after(
             trainer,
             best["global_step"],
-            same_psi,
+            as_fitted,
             source,
             corpora,
             trainer_arguments(settings, len(corpora.train)),
@@ -148,7 +148,10 @@ def _chosen_model(
         log.warning("Training ended before the first check on dev, so the last weights are kept.")
     metrics: dict[str, Any] = {"calibration_error": {}, "final_fit": is_refitted}
     scores = held_out.scores(is_refitted)
-    metrics["estimate"] = None if corpora.is_dev_seen else {"folds": held_out.folds, **scores}
+    if settings.data.partial:
+        metrics["marked_share"], metrics["is_dev_partial"] = module.recipe.partial, bool(corpora.folds)
+    is_fair = not (corpora.is_dev_seen or metrics.get("is_dev_partial"))
+    metrics["estimate"] = {"folds": held_out.folds, **scores} if is_fair else None
     if corpora.folds:
         metrics["dev"], metrics["calibration_error"]["dev"] = scores, held_out.calibration_error()
     return model, metrics
