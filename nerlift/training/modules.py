@@ -94,7 +94,10 @@ class TaggerModule(LightningModule):
 
     def outputs(self, sentences: Sequence[Sentence]) -> Outputs:
         """Return the states, emissions and usual loss, for a head or a loss of your own."""
-        return self.network.outputs([*map(self._model.segmenter.example, sentences)])
+        examples = [*map(self._model.segmenter.example, sentences)]
+        return (
+            self.partial_loss(self.network, examples) if self.partial_loss else self.network.outputs(examples)
+        )
 
     def loss(self, sentences: Sequence[Sentence]) -> Tensor:
         """Return the mean negative log-likelihood of a sentence. Their tokens are the network's words."""
@@ -102,7 +105,7 @@ class TaggerModule(LightningModule):
 
     def _summed_loss(self, sentences: Sequence[Sentence]) -> Tensor:
         if self.partial_loss:
-            return self.partial_loss(self.network, sentences)
+            return len(sentences) * self.partial_loss(self.network, sentences).loss
         return self.network.loss(sentences)
 
     def training_step(self, batch: Batch, batch_index: int = 0) -> Tensor:

@@ -6,16 +6,14 @@ import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from nerlift.nn.network import Network
+from nerlift.nn.network import Network, Outputs
 from nerlift.nn.tags import BEGIN, SINGLE, TagSet
-from nerlift.nn.text import Text
 from nerlift.text.sentence import Sentence
 
-import os
 # Taken from a tag's score to rule it out. Much more would be out of the fast kernels' range.
 _RULED_OUT = 30.0
-_PACE, _LOWEST_BONUS, _HIGHEST_BONUS = float(os.environ.get("PACE", 0.2)), -15.0, float(os.environ.get("HI", 3.0))
-POOL=os.environ.get("POOL")
+_FIRST_BONUS, _LOWEST_BONUS, _HIGHEST_BONUS = -2.0, -15.0, 3.0
+_PACE = 0.2
 
 
 class PartialLoss(nn.Module):
@@ -37,26 +35,23 @@ class PartialLoss(nn.Module):
         places, types = torch.from_numpy(tags.places), torch.from_numpy(tags.types)
         opens = (torch.arange(len(tags.labels))[:, None] == types) & ((places == SINGLE) | (places == BEGIN))
         self.register_buffer("opens", opens.float(), persistent=False)
-        self.register_buffer("bonus", torch.full((len(tags.labels),), float(os.environ.get("B0", -2))))
+        self.register_buffer("bonus", torch.full((len(tags.labels),), _FIRST_BONUS))
 
-    def forward(self, network: Network, sentences: Sequence[Sentence]) -> Float[Tensor, ""]:
-        crf, spans = network.head.crf, [sentence.spans for sentence in sentences]
-        states, lengths = network(Text.of(sentences))
-        emissions = network.head(states, lengths)
-        tags = torch.from_numpy(crf.tags.encode(spans, lengths.tolist())).to(emissions.device)[:, None]
+    def forward(self, network: Network, sentences: Sequence[Sentence]) -> Outputs:
+        """Return the network's outputs, with this loss in place of the usual one."""
+        crf, outputs = network.head.crf, network.outputs(sentences)
+        emissions, tags = outputs.emissions[outputs.mask], outputs.tags[outputs.mask][:, None]
         bonus = self.bonus.clone().requires_grad_()
         is_other = torch.arange(len(crf.tags), device=tags.device) != tags
         offsets = torch.where(tags > 0, -_RULED_OUT * is_other, (bonus[:, None] * self.opens).sum(0))
         # The marked path has the same score in both terms, so what is left is a ratio of two sums of paths.
-        agreeing = crf(emissions + offsets, lengths, spans)
+        agreeing = crf(emissions + offsets, outputs.mask.sum(1).cpu(), [each.spans for each in sentences])
         if self.training and agreeing.requires_grad:
             (unmarked,) = torch.autograd.grad(agreeing, bonus, retain_graph=True)
             self._steer(self.opens[:, tags[:, 0]].sum(1), unmarked)
-        return crf(emissions, lengths, spans) - agreeing
+        return outputs._replace(loss=outputs.loss - agreeing / len(sentences))
 
     def _steer(self, marked: Float[Tensor, "type"], unmarked: Float[Tensor, "type"]) -> None:
         wanted = marked * (1 / self.share - 1)
-        if POOL:
-            wanted, unmarked = wanted.sum(), unmarked.sum()
         self.bonus += _PACE * (wanted - unmarked) / (wanted + unmarked + 1).sqrt()
         self.bonus.clamp_(_LOWEST_BONUS, _HIGHEST_BONUS)

@@ -9,7 +9,7 @@ from pytorch_lightning import Trainer
 from torch.utils.data import DataLoader
 
 import nerlift
-from nerlift.nn.calibration import UNCALIBRATED
+from nerlift.nn.calibration import fit_calibration
 
 FILLER = "Nothing of note took place on that day. " * 5
 KINDS = {
@@ -111,11 +111,11 @@ def test_every_way_of_scoring_agrees_on_any_labels(runs, seed):
         assert logged["test/f1"] == pytest.approx(reported["f1"])
 
 
-def test_partial_labels_give_no_estimate_and_no_calibration(runs, news_model):
+def test_partial_labels_give_no_estimate_and_only_the_usual_calibration(runs, news_model):
     given = f"source.model={news_model}", "data=sample_posts", "data.partial=0.5"
     done = runs.here(*given, "data.dev=null", "out=held", command="adapt")
     assert "only their recall can be trusted" in done.stdout
     assert json.loads(Path("held/metrics.json").read_text())["estimate"] is None
-    assert nerlift.load("held").model.network.head.calibration.tolist() == [*UNCALIBRATED]
+    assert nerlift.load("held").model.network.head.calibration.tolist() == pytest.approx(fit_calibration([]))
     runs.here(*given, "out=whole", command="adapt")
     assert json.loads(Path("whole/metrics.json").read_text())["estimate"]["f1"] > 0

@@ -162,6 +162,8 @@ def test_a_student_that_starts_from_a_source_never_sees_the_test_text(runs, news
         (["train", "data=sample_news", "model=transformer", "model.encoder=./gone"], "no folder gone"),
     ],
 )
-def test_refusals(runs, given, message):
+def test_refusals(runs, hub_tagger, given, message):
+    if "model=transformer" in given and "encoder" not in given[-1]:
+        given = [*given, f"model.encoder={hub_tagger}"]
     done = runs.command(*given, "out=run")
     assert done.returncode and message in done.stderr and not Path("run").exists()

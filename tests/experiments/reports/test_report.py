@@ -76,7 +76,7 @@ def test_dev_alone_chooses_on_the_seeds_that_all_have():
         ("40", "400", "8"),
         ("40", "200", "4"),
     ]
-    assert "| lift | method.name=lift method.from_source=true method.psi=0.6 |" in page
+    assert "| lift | method.psi=0.6 method.name=lift method.from_source=true |" in page
     pictures = {path.name for path in Path("runs/report").glob("*.png") if f"({path.name})" in page}
     assert pictures == {"f1.png", "dev_by_method_psi.png", "dev_by_step.png", "dev_by_seconds.png"}
 
