@@ -1,5 +1,10 @@
 from .errors import NerliftError as NerliftError
 from .formats.reading import read_corpus as read_corpus
+from .labelling.audit import audit as audit
+from .labelling.curve import learning_curve as learning_curve
+from .labelling.evaluation import evaluate as evaluate
+from .labelling.fitting import Adapting as Adapting
+from .labelling.suggest import suggest as suggest
 from .lexicon.gazetteer import Gazetteer as Gazetteer
 from .lexicon.gazetteer_files import read_gazetteer as read_gazetteer
 from .lexicon.vectors import file_vectors as file_vectors

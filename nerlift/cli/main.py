@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from nerlift.cli.audit import audit
 from nerlift.cli.check import check
 from nerlift.cli.compare import compare
 from nerlift.cli.convert import convert
+from nerlift.cli.curve import curve
 from nerlift.cli.dashboard import dashboard
 from nerlift.cli.eval import evaluate
 from nerlift.cli.logs import log_to_stderr
@@ -15,6 +17,7 @@ from nerlift.cli.push import push
 from nerlift.cli.report import report
 from nerlift.cli.reproduce import reproduce
 from nerlift.cli.score import score
+from nerlift.cli.suggest import suggest
 from nerlift.cli.tag import tag
 from nerlift.cli.train import PASS_THROUGH, adapt, train
 from nerlift.cli.vectors import vectors
@@ -50,6 +53,9 @@ app.command(context_settings=PASS_THROUGH)(train)
 app.command(context_settings=PASS_THROUGH)(adapt)
 app.command()(tag)
 app.command("eval")(evaluate)
+app.command()(suggest)
+app.command()(audit)
+app.command()(curve)
 app.command()(score)
 app.command()(compare)
 app.command()(check)

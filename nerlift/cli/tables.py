@@ -9,6 +9,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+SCORE_HEADINGS = ("Precision", "Recall", "F1", "Support")
+
 
 def plain(value: object) -> Text:
     """Show a value as it is, with control characters spelled out."""
@@ -25,18 +27,15 @@ def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]])
     return result
 
 
-def score_table(scores: Mapping[str, Any], title: str) -> Table:
-    def cells(name: str, row: Mapping[str, Any]) -> list[str]:
-        return [
-            name,
-            *(f"{100 * row[key]:.2f}" for key in ("precision", "recall", "f1")),
-            f"{row['support']:,}",
-        ]
+def score_cells(name: str, row: Mapping[str, Any]) -> list[str]:
+    return [name, *(f"{100 * row[key]:.2f}" for key in ("precision", "recall", "f1")), f"{row['support']:,}"]
 
-    rows = [cells(name, row) for name, row in scores["types"].items()]
-    result = table(title, ["Type", "Precision", "Recall", "F1", "Support"], rows)
+
+def score_table(scores: Mapping[str, Any], title: str) -> Table:
+    rows = [score_cells(name, row) for name, row in scores["types"].items()]
+    result = table(title, ["Type", *SCORE_HEADINGS], rows)
     result.add_section()
-    result.add_row(*cells("all", scores), style="bold")
+    result.add_row(*score_cells("all", scores), style="bold")
     return result
 
 

@@ -1,9 +1,7 @@
 """`nerlift tag`: find the entities in raw text or in a corpus."""
 
-import io
 import sys
 from contextlib import closing
-from enum import StrEnum
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
@@ -11,21 +9,12 @@ from typing import Annotated
 import typer
 
 from nerlift.cli import options
+from nerlift.cli.tagged_output import Output, To, check_output, print_tagged
 from nerlift.cli.tagging import Device, Model, load_tagger, tagged_chunks
-from nerlift.errors import NerliftError
 from nerlift.formats.read_options import ReadOptions
 
 # Seconds that a line from a pipe or a keyboard waits for others to share its batch.
 _PATIENCE = 0.1
-
-
-class Output(StrEnum):
-    jsonl = "jsonl"
-    conll = "conll"
-    csv = "csv"
-    parquet = "parquet"
-    html = "html"
-    label_studio = "label-studio"
 
 
 @options.reads_corpora
@@ -41,12 +30,7 @@ def tag(
             "--format text, lines or paragraphs says that a file is raw text, whatever it looks like.",
         ),
     ] = "-",
-    to: Annotated[
-        Output,
-        typer.Option(
-            metavar="FORMAT", help="jsonl, conll, html, label-studio, or a row for each entity: csv, parquet."
-        ),
-    ] = Output.jsonl,
+    to: To = Output.jsonl,
     min_score: Annotated[
         float, typer.Option(min=0, max=1, help="Leave out entities scored below this.")
     ] = 0.0,
@@ -57,13 +41,8 @@ def tag(
     """Find the entities in raw text, or in the text of a corpus."""
     from nerlift.formats.decoding import source_name
     from nerlift.formats.raw_text import iter_documents
-    from nerlift.formats.writing import write_conll, write_jsonl
-    from nerlift.formats.writing.entity_tables import write_csv, write_parquet
-    from nerlift.formats.writing.html_pages import entity_page
-    from nerlift.formats.writing.label_studio import label_studio_tasks
 
-    if to is Output.parquet and sys.stdout.isatty():
-        raise NerliftError("Parquet is not text. Send it to a file: --to parquet > entities.parquet")
+    check_output(to)
     file = options.located(file)
     # Python aborts at exit if a thread still waits on the buffered standard input, so read beneath it.
     source = getattr(sys.stdin.buffer, "raw", sys.stdin.buffer) if file == "-" else file
@@ -77,8 +56,6 @@ def tag(
     if typing:
         print("Type a document on each line. Ctrl-D ends.", file=sys.stderr)
 
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     quiet = typing or sys.stdout.isatty()
     with closing(
         tagged_chunks(
@@ -90,21 +67,4 @@ def tag(
             for chunk in chunks
             for record, found in zip(*chunk, strict=True)
         )
-        records = (record for record, _ in results)
-        match to:
-            case Output.jsonl:
-                write_jsonl(records, sys.stdout)
-            case Output.conll:
-                write_conll(records, sys.stdout)
-            case Output.csv:
-                write_csv(records, sys.stdout)
-            case Output.parquet:
-                write_parquet(records, sys.stdout)
-            case Output.html:
-                sys.stdout.writelines(
-                    entity_page(records, tagger.labels, f"Entities in {source_name(source)}")
-                )
-            case Output.label_studio:
-                sys.stdout.writelines(label_studio_tasks(results))
-    # A closed pipe or a full disk must show here, where it is handled, and not at exit.
-    sys.stdout.flush()
+        print_tagged(results, to, tagger.labels, f"Entities in {source_name(source)}")

@@ -12,7 +12,7 @@ import numpy as np
 
 from nerlift.storage import atomic
 from nerlift.text.sentence import Sentence
-from nerlift.text.splits.fingerprints import fingerprints
+from nerlift.text.splits.fingerprints import fingerprints, name_fingerprints
 
 log = logging.getLogger(__name__)
 
@@ -26,31 +26,42 @@ def word_counts(sentences: Iterable[Sentence]) -> Counter[str]:
 
 @dataclass(frozen=True)
 class History:
-    """Both parts are empty for a model that was opened away from its run.
+    """It is empty for a model that was opened away from its run.
 
     Attributes:
         word_counts: The commonest words of its training text, without those seen once.
         trained_on: The `fingerprints` of what it and its sources were trained on.
+        names: The `name_fingerprints` of its own training text. Runs of older versions kept none.
     """
 
     word_counts: Mapping[str, int] = field(default_factory=dict)
     trained_on: frozenset[int] = frozenset()
+    names: frozenset[int] = frozenset()
 
-    def followed_by(self, train: Iterable[Sentence], counts: Counter[str]) -> "History":
+    def followed_by(self, train: Sequence[Sentence], counts: Counter[str]) -> "History":
         common = {word: count for word, count in counts.most_common(COUNTED_WORDS) if count > 1}
-        return History(dict(sorted(common.items())), self.trained_on | fingerprints(train))
+        trained_on = self.trained_on | fingerprints(train)
+        return History(dict(sorted(common.items())), trained_on, name_fingerprints(train))
 
     def describe(self) -> dict[str, Any]:
-        hashes = np.sort(np.fromiter(self.trained_on, "<u8", len(self.trained_on)))
-        return {"word_counts": dict(self.word_counts), "trained_on": hashes.tobytes().hex()}
+        hashes = {"trained_on": _packed(self.trained_on), "names": _packed(self.names)}
+        return {"word_counts": dict(self.word_counts), **hashes}
 
     @classmethod
     def restore(cls, description: Mapping[str, Any]) -> "History":
-        hashes = np.frombuffer(bytes.fromhex(description["trained_on"]), "<u8")
-        return cls(dict(description["word_counts"]), frozenset(hashes.tolist()))
+        hashes = description["trained_on"], description.get("names", "")
+        return cls(dict(description["word_counts"]), *map(_unpacked, hashes))
 
     def __deepcopy__(self, memo: object) -> "History":
         return self
+
+
+def _packed(hashes: frozenset[int]) -> str:
+    return np.sort(np.fromiter(hashes, "<u8", len(hashes))).tobytes().hex()
+
+
+def _unpacked(digits: str) -> frozenset[int]:
+    return frozenset(np.frombuffer(bytes.fromhex(digits), "<u8").tolist())
 
 
 def write_history(run: Path, checksum: str, parts: Sequence[History]) -> None:

@@ -17,6 +17,7 @@ from nerlift.cli.main import app, main
 from nerlift.errors import NerliftError
 from nerlift.formats import chunking
 from nerlift.formats.reading import read_records
+from nerlift.tagging.history import History
 from nerlift.tagging.prediction import Tagged
 from nerlift.text.document import document_of
 from nerlift.text.scoring.counts import score_records
@@ -33,6 +34,7 @@ GOLD = (
 class DictionaryTagger:
     labels = ("LOC", "PER")
     trained_on = fingerprints([Sentence(["Björk", "sang"])])
+    model = SimpleNamespace(history=History())
 
     def for_scoring(self, gold):
         return self
@@ -234,13 +236,37 @@ def test_eval_shows_confusions_and_writes_its_errors(gold, tmp_path):
     assert ["PER", "LOC", "1"] in [line.replace("│", " ").split() for line in shown.splitlines()]
     page = (tmp_path / "new/errors.html").read_text(encoding="utf-8")
     assert "<tr><td>PER</td><td>LOC</td><td>1</td></tr>" in page
-    assert "left" in page
-    assert "sang" not in page
+    assert "</mark> left <mark" in page
+    assert " sang" not in page
+    assert "<small>missed at 4–6</small>" in page
 
 
-def test_eval_does_not_write_its_page_over_a_corpus(gold, tmp_path):
-    with pytest.raises(NerliftError, match="overwrite"):
-        run("eval", gold, "--html", gold)
+def test_eval_explains_its_score(gold, tmp_path):
+    (tmp_path / "train.conll").write_text("OSLO B-LOC\n")
+    options = "--full-json", "--train", "train.conll", "--errors", "errors.jsonl", "--plot", "plot.svg"
+    for _ in range(2):  # Its own files may be replaced.
+        scores = json.loads(run("eval", gold, *options))
+    assert scores["seen"] == {"precision": 1, "recall": 1, "f1": 1, "support": 2}
+    assert scores["unseen"] == {"precision": 1 / 2, "recall": 1 / 3, "f1": 2 / 5, "support": 3}
+    assert scores["errors"]["missed"] == {"count": 1, "commonest": {"Up": 1}}
+    errors = [*map(json.loads, (tmp_path / "errors.jsonl").read_text().splitlines())]
+    assert [(row["kind"], row["record"], row["line"], row["gold"]["start"]) for row in errors] == [
+        ("type", 2, 4, 0),
+        ("missed", 3, 8, 4),
+    ]
+    assert "<svg" in (tmp_path / "plot.svg").read_text()
+    assert json.loads(run("eval", gold, "--full-json"))["seen"] is None
+
+
+def test_seqeval_reports_the_same_scores(gold):
+    rows = [line.split()[2:] for line in run("eval", gold, "--seqeval").splitlines() if "micro avg" in line]
+    assert rows == [["0.7500", "0.6000", "0.6667", "5"]] * 2
+
+
+@pytest.mark.parametrize("option", ["--html", "--errors", "--plot"])
+def test_eval_does_not_write_over_a_corpus(option, gold, tmp_path):
+    with pytest.raises(NerliftError, match=option):
+        run("eval", gold, option, gold)
     assert (tmp_path / gold).read_text(encoding="utf-8") == GOLD
 
 

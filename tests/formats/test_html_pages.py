@@ -1,7 +1,7 @@
 from dataclasses import replace
 from html.parser import HTMLParser
 
-from nerlift.formats.writing.html_pages import entity_page, error_page, html_table
+from nerlift.formats.writing.html_pages import audit_page, entity_page, error_page, html_table
 from nerlift.text.segmenting.tokeniser import tokenise
 from nerlift.text.sentence import Sentence, Span
 
@@ -15,7 +15,7 @@ class Page(HTMLParser):
         self.feed("".join(pieces))
 
     def handle_starttag(self, tag, attrs):
-        if tag != "meta":
+        if tag not in ("meta", "br"):
             self.elements.append({"tag": tag, "text": "", **dict(attrs)})
             self.open.append(self.elements[-1])
 
@@ -36,6 +36,7 @@ def test_users_text_stays_text():
     for pieces in (
         entity_page([record], [MARKUP], MARKUP),
         error_page([record], [replace(record, spans=[])], MARKUP, table),
+        audit_page([(record, replace(record, spans=[]), 0.5)], MARKUP, [MARKUP]),
     ):
         page = Page(pieces)
         assert not page.open
@@ -65,3 +66,16 @@ def test_only_the_sentences_with_errors_of_a_long_record_are_shown():
         ("Ann", False),
         ("York", True),
     ]
+    assert [each["text"] for each in page.elements if each["tag"] == "small"] == ["boundary at 959–967"]
+    assert record.text[959:967] == "New York"
+
+
+def test_a_type_has_one_colour_whatever_else_a_file_holds():
+    record, labels = Sentence(["Oslo", "Up"], [Span(0, 1, "LOC"), Span(1, 2, "Film")]), ["ORG", "PER", "LOC"]
+    bare = replace(record, spans=[])
+    pages = (
+        entity_page([replace(record, spans=record.spans[:1])], labels, ""),
+        error_page([record], [bare], "", labels=labels),
+        audit_page([(record, bare, 1)], "", labels),
+    )
+    assert {Page(page).having("data-label")[0]["class"].split()[0] for page in pages} == {"type2"}

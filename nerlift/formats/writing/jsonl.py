@@ -33,16 +33,33 @@ def json_bytes(value: Any) -> bytes:
     return line
 
 
-def _as_object(record: Sentence) -> dict[str, Any]:
+def write_suspects(suspects: Iterable[tuple[Sentence, Sentence, float]], stream: IO[Any]) -> None:
+    """Write audited records. A field that has the name of one of the audit's own gets the prefix `input_`."""
+    write = byte_writer(stream)
+    for record, suggested, score in suspects:
+        own = {"line": record.line, "score": score, "suggested": _entities(suggested)}
+        rest = _as_object(record)
+        rest["entities"] += [_entity(record.text, *span) for span in record.overlapped]
+        write(json_bytes(own | {f"input_{k}" if k in own else k: value for k, value in rest.items()}) + b"\n")
+
+
+def _entity(text: str, start: int, end: int, label: str) -> dict[str, Any]:
+    return {"start": start, "end": end, "label": label, "text": text[start:end]}
+
+
+def _entities(record: Sentence) -> list[dict[str, Any]]:
     text, offsets = record.text, record.offsets
-    entities: list[dict[str, Any]] = []
-    for first, last, label in record.spans:
-        start, end = offsets[first][0], offsets[last - 1][1]
-        entities.append({"start": start, "end": end, "label": label, "text": text[start:end]})
+    entities = [
+        _entity(text, offsets[first][0], offsets[last - 1][1], label) for first, last, label in record.spans
+    ]
     if record.scores:
         for entity, score in zip(entities, record.scores, strict=False):
             entity["score"] = float(score)
-    own: dict[str, Any] = {"text": text, "tokens": record.tokens, "entities": entities}
+    return entities
+
+
+def _as_object(record: Sentence) -> dict[str, Any]:
+    own: dict[str, Any] = {"text": record.text, "tokens": record.tokens, "entities": _entities(record)}
     for column, values in record.columns.items():
         own[_COLUMN_KEYS.get(column, column)] = values
     for key, value in record.fields.items():

@@ -33,8 +33,8 @@ def count_spans(gold: Iterable[Sequence[Span]], predicted: Iterable[Sequence[Spa
 def scores_from_counts(counts: Mapping[str, Sequence[int]]) -> dict[str, Any]:
     """Turn each type's (correct, predicted, gold) into micro-averaged and per-type scores."""
     totals = [sum(row[column] for row in counts.values()) for column in range(3)]
-    types = {label: _scores(*counts[label]) for label in sorted(counts) if any(counts[label])}
-    return {**_scores(*totals), "types": types}
+    types = {label: scores_of(*counts[label]) for label in sorted(counts) if any(counts[label])}
+    return {**scores_of(*totals), "types": types}
 
 
 def score_records(
@@ -107,7 +107,7 @@ class _Groups:
             yield from sums.values()
 
 
-def _scores(correct: int, predicted: int, gold: int) -> dict[str, Any]:
+def scores_of(correct: int, predicted: int, gold: int) -> dict[str, Any]:
     return {
         "precision": correct / predicted if predicted else 0.0,
         "recall": correct / gold if gold else 0.0,

@@ -21,7 +21,17 @@ def _hash(text: str) -> int:
 
 def fingerprint(sentence: Sentence) -> int:
     """Hash a sentence's text, however it was cut into tokens."""
-    return _hash(letters("".join(sentence.tokens)))
+    return _hash(letters("".join(sentence.tokens) or sentence.text))
+
+
+def name_fingerprint(name: str) -> int:
+    """Hash an entity's text, whatever its case and its spaces."""
+    return _hash(letters(name.casefold()))
+
+
+def name_fingerprints(sentences: Iterable[Sentence]) -> frozenset[int]:
+    names = {each.text[start:end] for each in sentences for start, end, _ in each.character_spans}
+    return frozenset(map(name_fingerprint, names))
 
 
 def _of_parts(sentence: Sentence) -> list[int]:

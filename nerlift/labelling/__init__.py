@@ -1,0 +1,1 @@
+"""The labelling loop: what to label next, which labels are wrong, and where a model fails."""
