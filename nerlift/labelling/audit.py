@@ -1,12 +1,12 @@
 """Ranking labelled records by how likely they are to hold a mistake.
 
-There are two witnesses: a model that was not trained on the record, and the rest of the file. A model is
-often wrong about a name, but seldom right against all of that name's other labels.
+There are two witnesses: a model that was not trained on the record, and the word's other labels in the same
+document, where it most likely means the same. In other documents it often does not.
 """
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from nerlift.text.alignment import covering_tokens
 from nerlift.text.entity_types import align_types, count_types
 from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.segmenting.segmenter import Segmented
-from nerlift.text.sentence import Sentence, Span, joined_offsets
+from nerlift.text.sentence import Sentence, joined_offsets
 from nerlift.text.splits.fingerprints import count_seen
 from nerlift.text.splits.holdout import divided
 from nerlift.text.splits.unnamed_documents import with_documents
@@ -30,11 +30,17 @@ from nerlift.text.splits.unnamed_documents import with_documents
 log = logging.getLogger(__name__)
 
 FOLDS = 5
-# The weight of a word's other labels beside the model's opinion, and the count that every type starts with.
-_FILE_WEIGHT, _PRIOR_COUNT = 0.5, 0.5
+_TEMPERATURE = 1.5
+# A type's share of a word's other labels starts from this count. The floor limits what they can outweigh.
+_PRIOR_COUNT, _FLOOR = 0.5, 0.1
+# A doubt about a word's type counts for this much, and one about its place in the entity for the rest.
+_TYPE_WEIGHT = 0.75
+# In a file that names no documents, each run of this many records stands for one.
+_NEIGHBOURS = 20
 _TINY = 1e-9
 
-_Usage = defaultdict[str, Counter[str | None]]
+_Usage = Counter[tuple[str, str | None]]
+"""How often a document gives each word each type. `None` is no entity."""
 
 
 class Suspect(NamedTuple):
@@ -54,10 +60,10 @@ def audit(tagger: Tagger, gold: Data, *, fit: Fit | None = None, folds: int = FO
     """
     [records] = align_types([rejoined(read_records(gold))], tagger.labels)
     records = [record for record in records if record.tokens]
-    usage = _usage(records)
+    usages = _usages(records)
     suspects: dict[int, Suspect] = {}
     for judge, numbers in _judges(tagger, records, fit, folds):
-        judged = _judged(judge, [records[number] for number in numbers], usage)
+        judged = _judged(judge, [records[n] for n in numbers], [usages[n] for n in numbers])
         suspects.update(zip(numbers, judged, strict=True))
     return [suspects[n] for n in sorted(suspects, key=lambda n: (-suspects[n].score, n))]
 
@@ -94,52 +100,53 @@ def _warn_if_trained_on(tagger: Tagger, records: Sequence[Sentence], name: str) 
         )
 
 
-def _judged(tagger: Tagger, records: Sequence[Sentence], usage: _Usage) -> list[Suspect]:
+def _judged(tagger: Tagger, records: Sequence[Sentence], usages: Sequence[_Usage]) -> list[Suspect]:
     types = count_types(records)
     # Of a model that keeps old types, the network that knows most of the labels.
     part = max(reversed(tagger.model.parts), key=lambda each: sum(types[t] for t in each.network.labels))
+    tags, marginals = part.network.head.crf.tags, tag_marginals(part, records, _TEMPERATURE)
     with showing_progress("Judging the labels"):
         found = tagger.for_scoring(records).predict(records)
-        scores = [
-            _suspicion(part.network.head.crf.tags, usage, *each) for each in tag_marginals(part, records)
+        return [
+            Suspect(record, tagged.applied_to(record), _suspicion(record, text, rows, tags, usage))
+            for (record, text, rows), tagged, usage in zip(marginals, found, usages, strict=True)
         ]
-    return [
-        Suspect(record, tagged.applied_to(record), score)
-        for record, tagged, score in zip(records, found, scores, strict=True)
-    ]
 
 
-def _usage(records: Sequence[Sentence]) -> _Usage:
-    """Count, for each word, the records that give it each type. `None` is no entity."""
-    usage: _Usage = defaultdict(Counter)
-    for record in records:
-        for word, label in _typed_words(record):
-            usage[word][label] += 1
-    return usage
-
-
-def _typed_words(record: Sentence) -> set[tuple[str, str | None]]:
-    labels = {token: label for start, end, label in record.spans for token in range(start, end)}
-    return {(word.casefold(), labels.get(token)) for token, word in enumerate(record.tokens)}
+def _usages(records: Sequence[Sentence]) -> list[_Usage]:
+    """Return that of each record's document."""
+    by_document: defaultdict[Hashable, _Usage] = defaultdict(Counter)
+    usages = [by_document[record.document or n // _NEIGHBOURS] for n, record in enumerate(records)]
+    for record, usage in zip(records, usages, strict=True):
+        labels = {token: label for start, end, label in record.spans for token in range(start, end)}
+        usage.update((word.casefold(), labels.get(token)) for token, word in enumerate(record.tokens))
+    return usages
 
 
 def _suspicion(
-    tags: TagSet, usage: _Usage, record: Sentence, text: Segmented, marginals: np.ndarray
+    record: Sentence, text: Segmented, marginals: np.ndarray, tags: TagSet, usage: _Usage
 ) -> float:
-    """Return the probability that the record's most doubtful word has the wrong tag."""
+    """Return the doubt about the label of the record's most doubtful word."""
     spans = covering_tokens(text.offsets or joined_offsets(text.words), record.character_spans)
-    known: list[Span] = [span for span in spans if span.label in tags.labels]
-    given, own = tags.encode([known], [len(marginals)]), _typed_words(record)
+    known = [span for span in spans if span.label in tags.labels]
     is_judged = np.ones(len(marginals), bool)
     for start, end, _ in {*spans} - {*known}:
         is_judged[start:end] = False
+    if not is_judged.any():
+        return 0.0
 
-    columns = {None: -1} | {label: number for number, label in enumerate(tags.labels)}
-    elsewhere = np.full((len(marginals), len(columns)), _PRIOR_COUNT)
-    for row, word in enumerate(map(str.casefold, text.words)):
-        for label, count in usage[word].items() if word in usage else ():
-            if label in columns:
-                elsewhere[row, columns[label]] += count - ((word, label) in own)
-    chances = (marginals + _TINY) * elsewhere[:, tags.types] ** _FILE_WEIGHT
-    right = chances[np.arange(len(given)), given] / chances.sum(1)
-    return float(1 - right[is_judged].min(initial=1))
+    given, rows = tags.encode([known], [len(marginals)]), np.arange(len(marginals))
+    # The type of O is -1, so its column comes last.
+    types = (*tags.labels, None)
+    counts = np.array([[usage[word, label] for label in types] for word in map(str.casefold, text.words)])
+    counts[rows, tags.types[given]] -= 1
+    others = counts.clip(0) + _PRIOR_COUNT
+    chances = (marginals + _TINY) * (others / others.sum(1, keepdims=True) + _FLOOR)[:, tags.types]
+
+    def odds_against(is_right: np.ndarray) -> np.ndarray:
+        return chances.sum(1, where=~is_right) / chances.sum(1, where=is_right)
+
+    of_type = odds_against(tags.types == tags.types[given, None])
+    of_tag = odds_against(np.arange(len(tags)) == given[:, None])
+    odds = (of_type**_TYPE_WEIGHT * of_tag ** (1 - _TYPE_WEIGHT))[is_judged].max()
+    return float(odds / (1 + odds))

@@ -34,7 +34,7 @@ def test_mistakes_come_first_and_get_their_true_labels(tagger, news):
     )
 
 
-def test_a_label_that_the_rest_of_the_file_repeats_is_less_suspect(either_base):
+def test_a_label_that_its_document_repeats_is_less_suspect(either_base):
     def score(other_label):
         others = [nerlift.Sentence(["Zanzibar", str(n)], [(0, 1, other_label)]) for n in range(5)]
         suspects = nerlift.audit(either_base, [nerlift.Sentence(["Zanzibar"], [(0, 1, "PER")]), *others])

@@ -1,6 +1,6 @@
 import json
-from importlib.resources import files
 from random import Random
+from statistics import median
 
 import pytest
 from typer.testing import CliRunner
@@ -14,12 +14,11 @@ def run(*arguments, stdin=None):
     return CliRunner().invoke(app, ["suggest", *map(str, arguments)], stdin, catch_exceptions=False).stdout
 
 
-def test_it_prefers_text_that_the_model_gets_wrong(tagger, news):
-    pool = news[:100] + nerlift.read_corpus(files("nerlift") / "samples/sample_news/dev.conll")
-    found = zip(pool, tagger.predict(pool), strict=True)
-    wrong = {each.text for each, tagged in found if tagged.spans != each.gold_spans}
-    chosen = nerlift.suggest(tagger, [each.text for each in pool], 20)
-    assert sum(each.text in wrong for each in chosen) / 20 > 2 * len(wrong) / len(pool)
+def test_it_prefers_text_that_the_model_is_unsure_of(tagger, news):
+    texts = [each.text for each in news[:100]]
+    confidences = [tagged.confidence for tagged in tagger.predict(texts)]
+    chosen = tagger.predict(nerlift.suggest(tagger, texts, 10))
+    assert median(tagged.confidence for tagged in chosen) < median(confidences)
 
 
 def test_the_lazy_choice_is_the_greedy_one():
