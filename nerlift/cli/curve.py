@@ -1,6 +1,7 @@
 """`nerlift curve`: whether more labels will help."""
 
 import json
+import logging
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +11,8 @@ import typer
 from nerlift.cli import options
 from nerlift.cli.retraining import fit_for, is_training_file
 from nerlift.formats.read_options import ReadOptions
+
+log = logging.getLogger(__name__)
 
 # A doubling of the labels that adds less F1 than this is seldom worth its work.
 _WORTHWHILE = 0.01
@@ -53,6 +56,8 @@ def curve(
     from nerlift.tagging.opening import load_model
 
     opened = load_model(model)
+    if not opened.history.trained_on:
+        log.info("Adapting %s. If it was trained on %s, name its run or its source instead.", model, gold)
     fit, source = fit_for(model, None) if is_training_file(opened, records) else (Adapting(opened), opened)
     result = learning_curve(
         fit,

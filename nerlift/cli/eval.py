@@ -115,12 +115,13 @@ def evaluate(
 
 def _check_errors_file(path: Path | None) -> None:
     """Labelled data is often JSON Lines too, so the name does not tell what may be replaced."""
-    if path and path.exists():
+    if not (path and path.exists()):
+        return
+    if path.is_file() and not path.is_symlink():
         with path.open("rb") as file:
-            if file.read(len(_FIRST_BYTES_OF_ERRORS)) not in (b"", _FIRST_BYTES_OF_ERRORS):
-                raise NerliftError(
-                    f"--errors would overwrite {path}, which is not a list of errors. Give another name."
-                )
+            if file.read(len(_FIRST_BYTES_OF_ERRORS)) in (b"", _FIRST_BYTES_OF_ERRORS):
+                return
+    raise NerliftError(f"--errors would overwrite {path}, which is not a list of errors. Give another name.")
 
 
 def _an_example_of_each_type(records: Iterable["Sentence"]) -> tuple[list["Sentence"], int]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nerlift.errors import NerliftError
 from nerlift.formats.checking import list_unknown_types
 from nerlift.formats.reading import Data, read_records
 from nerlift.labelling.fitting import Fit, held_out_folds
@@ -24,7 +25,7 @@ from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.segmenting.segmenter import Segmented
 from nerlift.text.sentence import Sentence, joined_offsets
 from nerlift.text.splits.fingerprints import count_seen
-from nerlift.text.splits.holdout import divided
+from nerlift.text.splits.holdout import divided, equal_parts
 from nerlift.text.splits.unnamed_documents import with_documents
 
 log = logging.getLogger(__name__)
@@ -73,7 +74,7 @@ def _judges(
 ) -> Iterator[tuple[Tagger, Sequence[int]]]:
     """Yield each model, with the numbers of the records that it judges."""
     left = {*range(len(records))}
-    parts = held_out_folds(with_documents(records), folds) if fit else []
+    parts = _equal_folds(records, folds) if fit else []
     for number, fold in enumerate(parts, 1):
         assert fit
         log.info("Cross-validation: fold %s of %s.", number, len(parts))
@@ -87,6 +88,14 @@ def _judges(
         if lacking := list_unknown_types(rest, tagger.labels):
             log.warning("The model lacks these types, so their labels are not judged: %s.", lacking)
         yield tagger, sorted(left)
+
+
+def _equal_folds(records: Sequence[Sentence], count: int) -> list[list[int]]:
+    """A run's first fold always has the size of a dev set, so these are put together from smaller ones."""
+    if count < 2:
+        raise NerliftError(f"The number of folds is {count}. Cross-validation needs 2 or more.")
+    parts = held_out_folds(with_documents(records), 4 * count)
+    return equal_parts(parts, count, largest=len(records))
 
 
 def _warn_if_trained_on(tagger: Tagger, records: Sequence[Sentence], name: str) -> None:

@@ -152,5 +152,5 @@ def _cut(segmenter: Segmenter, record: Sentence) -> Iterator[Sentence]:
             offsets=[(a - start, b - start) for a, b in offsets[first:last]],
             columns={name: values[first:last] for name, values in columns.items()},
             fields={"line": record.line, "offset": start, **record.fields},
-            document=record.document or f"line {record.line}",
+            document=record.document or (f"line {record.line}" if record.line else None),
         )

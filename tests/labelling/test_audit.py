@@ -58,7 +58,7 @@ def test_no_record_is_judged_by_a_model_that_was_trained_on_its_document(tagger,
     assert len(nerlift.audit(tagger, gold, fit=fit)) == len(gold)
     documents = {each.document for each in gold}
     assert sorted(name for part in trained for name in documents - part) == sorted(documents)
-    assert len(trained) == 5
+    assert [len(part) for part in trained] == [12] * 5
 
 
 def test_the_command_keeps_fields_and_its_output_is_a_corpus(news_model, news, tmp_path):

@@ -72,7 +72,7 @@ def folds_of(sentences: Sequence[Sentence], count: int = 1, seen: Sequence[bool]
             if units is not tried[0]:
                 log.warning("Too few documents to hold out whole ones, so new documents may score lower.")
             rest = [group for group in groups if group[0] not in dev]
-            return [sorted(dev), *_equal_parts(rest, count - 1, _LARGEST_GROUP * len(sentences))]
+            return [sorted(dev), *equal_parts(rest, count - 1, _LARGEST_GROUP * len(sentences))]
     raise NerliftError(
         f"No dev set can be held out of these {len(sentences)} sentences, as too few of them hold entities. "
         "Label more, or give a dev file."
@@ -130,7 +130,7 @@ def _dev_part(
     return held if has_entity and (is_last_try or len(held) >= _ALLOWED[0] * wanted) else set()
 
 
-def _equal_parts(groups: Sequence[Group], count: int, largest: float) -> list[list[int]]:
+def equal_parts(groups: Sequence[Group], count: int, largest: float) -> list[list[int]]:
     parts: list[list[int]] = [[] for _ in range(count)]
     for group in sorted(groups, key=len, reverse=True) if parts else ():
         if len(group) <= largest:
