@@ -1,6 +1,6 @@
 """Whether suggested passages teach more than as many random tokens.
 
-python benchmarks/suggesting.py SOURCE_MODEL TRAIN TEST [--seeds 3]
+python benchmarks/suggesting.py SOURCE_MODEL TRAIN TEST [--seeds 3] [--no-twice]
 
 A model is adapted to 100 random sentences of TRAIN, and suggests 200 of up to 4,000 others. TRAIN's labels
 stand in for the person who would label them. Each model is adapted from the source, and scored on TEST.
@@ -32,7 +32,7 @@ def first_tokens(pool: list[Sentence], tokens: int) -> list[Sentence]:
     ]
 
 
-def main(source: str, train: Path, test: Path, seeds: int = 3) -> None:
+def main(source: str, train: Path, test: Path, seeds: int = 3, twice: bool = True) -> None:
     logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
     sentences, gold = nerlift.read_corpus(train), nerlift.read_corpus(test)
     rows = []
@@ -42,11 +42,9 @@ def main(source: str, train: Path, test: Path, seeds: int = 3) -> None:
         tagger, by_text = nerlift.Tagger(fit(first)), {each.text: each for each in pool}
         suggested = [by_text[each.text] for each in nerlift.suggest(tagger, pool, SUGGESTED)]
         tokens = sum(map(len, suggested))
-        added = {
-            "suggested": suggested,
-            "random": first_tokens(pool, tokens),
-            "twice the tokens": first_tokens(pool, 2 * tokens),
-        }
+        added = {"suggested": suggested, "random": first_tokens(pool, tokens)}
+        if twice:
+            added["twice the tokens"] = first_tokens(pool, 2 * tokens)
         row = {"tokens": tokens, "first": f1(tagger, gold)}
         row |= {name: f1(nerlift.Tagger(fit(first + more)), gold) for name, more in added.items()}
         rows.append({**row, "gain": row["suggested"] - row["random"]})

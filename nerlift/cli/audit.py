@@ -9,7 +9,7 @@ import typer
 
 from nerlift.cli import options
 from nerlift.cli.retraining import Source, fit_for, is_training_file
-from nerlift.cli.tagging import Device, Model, load_tagger
+from nerlift.cli.tagging import Device, Model
 from nerlift.errors import NerliftError
 from nerlift.formats.read_options import ReadOptions
 
@@ -50,8 +50,9 @@ def audit(
     records = read_records(options.source(gold), given)
     from nerlift.labelling.audit import FOLDS
     from nerlift.labelling.audit import audit as rank
+    from nerlift.tagging.tagger import load
 
-    tagger = load_tagger(model, device)
+    tagger = load(model, device)
     if folds is None and not source and not tagger.trained_on:
         log.info("It is not known what %s was trained on. If that was %s, give --source.", model, gold)
     folds = folds or (FOLDS if source or is_training_file(tagger.model, records) else 1)

@@ -246,6 +246,7 @@ def _summary(tables: Sequence["Table"], scores: Mapping[str, Any], labels: Seque
             table.title,
             [column.header for column in table.columns],
             zip(*(column.cells for column in table.columns), strict=True),
+            ends_in_prose=table.columns[-1].justify == "left",
         )
         for table in tables
     )

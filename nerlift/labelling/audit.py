@@ -36,12 +36,23 @@ _TEMPERATURE = 1.5
 _PRIOR_COUNT, _FLOOR = 0.5, 0.1
 # A doubt about a word's type counts for this much, and one about its place in the entity for the rest.
 _TYPE_WEIGHT = 0.75
+# People and models both overlook entities far more often than they invent them.
+_NO_ENTITY_WEIGHT = 0.1
+# With this many words labelled, a type is excused half of the doubt that is usual for it.
+_FEW_WORDS = 10
 # In a file that names no documents, each run of this many records stands for one.
 _NEIGHBOURS = 20
 _TINY = 1e-9
 
 _Usage = Counter[tuple[str, str | None]]
 """How often a document gives each word each type. `None` is no entity."""
+
+
+class _Doubts(NamedTuple):
+    """For each word, the log odds that its label is wrong, and the number of its type. O is -1, the last."""
+
+    log_odds: np.ndarray
+    types: np.ndarray
 
 
 class Suspect(NamedTuple):
@@ -116,10 +127,24 @@ def _judged(tagger: Tagger, records: Sequence[Sentence], usages: Sequence[_Usage
     tags, marginals = part.network.head.crf.tags, tag_marginals(part, records, _TEMPERATURE)
     with showing_progress("Judging the labels"):
         found = tagger.for_scoring(records).predict(records)
-        return [
-            Suspect(record, tagged.applied_to(record), _suspicion(record, text, rows, tags, usage))
-            for (record, text, rows), tagged, usage in zip(marginals, found, usages, strict=True)
-        ]
+        doubts = [_doubts(*each, tags, usage) for each, usage in zip(marginals, usages, strict=True)]
+    excess = _excess_doubt(doubts, len(tags.labels))
+    worst = (np.max(log_odds - excess[given], initial=-np.inf) for log_odds, given in doubts)
+    return [
+        Suspect(record, tagged.applied_to(record), float(1 / (1 + np.exp(-log_odds))))
+        for record, tagged, log_odds in zip(records, found, worst, strict=True)
+    ]
+
+
+def _excess_doubt(doubts: Sequence[_Doubts], types: int) -> np.ndarray:
+    """Return how much more the model doubts each type than the others, which is its own weakness."""
+    log_odds, given = map(np.concatenate, zip(*doubts, strict=True))
+    excess = np.zeros(types + 1)
+    usual = np.median(log_odds[given >= 0]) if (given >= 0).any() else 0
+    for number in np.unique(given[given >= 0]):
+        own = log_odds[given == number]
+        excess[number] = (np.median(own) - usual) * len(own) / (len(own) + _FEW_WORDS)
+    return excess
 
 
 def _usages(records: Sequence[Sentence]) -> list[_Usage]:
@@ -132,30 +157,27 @@ def _usages(records: Sequence[Sentence]) -> list[_Usage]:
     return usages
 
 
-def _suspicion(
-    record: Sentence, text: Segmented, marginals: np.ndarray, tags: TagSet, usage: _Usage
-) -> float:
-    """Return the doubt about the label of the record's most doubtful word."""
+def _doubts(record: Sentence, text: Segmented, marginals: np.ndarray, tags: TagSet, usage: _Usage) -> _Doubts:
     spans = covering_tokens(text.offsets or joined_offsets(text.words), record.character_spans)
     known = [span for span in spans if span.label in tags.labels]
     is_judged = np.ones(len(marginals), bool)
     for start, end, _ in {*spans} - {*known}:
         is_judged[start:end] = False
     if not is_judged.any():
-        return 0.0
+        return _Doubts(np.empty(0), np.empty(0, int))
 
     given, rows = tags.encode([known], [len(marginals)]), np.arange(len(marginals))
-    # The type of O is -1, so its column comes last.
     types = (*tags.labels, None)
     counts = np.array([[usage[word, label] for label in types] for word in map(str.casefold, text.words)])
     counts[rows, tags.types[given]] -= 1
     others = counts.clip(0) + _PRIOR_COUNT
     chances = (marginals + _TINY) * (others / others.sum(1, keepdims=True) + _FLOOR)[:, tags.types]
+    chances[:, 0] *= _NO_ENTITY_WEIGHT
 
-    def odds_against(is_right: np.ndarray) -> np.ndarray:
-        return chances.sum(1, where=~is_right) / chances.sum(1, where=is_right)
+    def against(is_right: np.ndarray) -> np.ndarray:
+        return np.log(chances.sum(1, where=~is_right) / chances.sum(1, where=is_right))
 
-    of_type = odds_against(tags.types == tags.types[given, None])
-    of_tag = odds_against(np.arange(len(tags)) == given[:, None])
-    odds = (of_type**_TYPE_WEIGHT * of_tag ** (1 - _TYPE_WEIGHT))[is_judged].max()
-    return float(odds / (1 + odds))
+    of_type = against(tags.types == tags.types[given, None])
+    of_tag = against(np.arange(len(tags)) == given[:, None])
+    log_odds = _TYPE_WEIGHT * of_type + (1 - _TYPE_WEIGHT) * of_tag
+    return _Doubts(log_odds[is_judged], tags.types[given][is_judged])

@@ -85,3 +85,13 @@ def test_cross_validation_needs_a_run_or_a_source(news_model, news, tmp_path):
     with pytest.raises(nerlift.NerliftError, match="--source"):
         arguments = ["audit", str(news_model), "corpus:sample_news/dev.conll", "--folds", "3"]
         CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+def test_a_type_that_the_model_always_gets_wrong_does_not_bury_a_slip(tagger, news):
+    def muddled(each):
+        return replace(each, spans=[s._replace(label="MISC") if s.label == "ORG" else s for s in each.spans])
+
+    gold = [muddled(each) for each in news if all(s.label != "MISC" for s in each.spans)]
+    slip = next(n for n, each in enumerate(gold) if {s.label for s in each.spans} == {"PER"})
+    gold[slip] = replace(gold[slip], spans=[s._replace(label="LOC") for s in gold[slip].spans])
+    assert gold[slip] in [each.record for each in nerlift.audit(tagger, gold)[:5]]

@@ -38,6 +38,8 @@ table { display: inline-table; vertical-align: top; margin: 0 3rem 1.5rem 0; bor
   line-height: 1.5; font-variant-numeric: tabular-nums }
 caption { text-align: left; font-weight: 700 }
 td, th { padding: .1rem .6rem; border-bottom: 1px solid #e3e3e3; text-align: right }
+th { white-space: nowrap }
+table.prose :is(td, th):last-child { text-align: left }
 td:first-child, th:first-child { padding-left: 0; text-align: left }
 """
 _END = "</body>\n</html>\n"
@@ -104,12 +106,15 @@ def html_picture(png: bytes, description: str) -> str:
     )
 
 
-def html_table(title: object, headings: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+def html_table(
+    title: object, headings: Iterable[object], rows: Iterable[Iterable[object]], ends_in_prose: bool = False
+) -> str:
     def line(tag: str, cells: Iterable[object]) -> str:
         return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>\n"
 
     body = line("th", headings) + "".join(line("td", row) for row in rows)
-    return f"<table><caption>{escape(str(title))}</caption>\n{body}</table>\n"
+    opening = '<table class="prose">' if ends_in_prose else "<table>"
+    return f"{opening}<caption>{escape(str(title))}</caption>\n{body}</table>\n"
 
 
 def _label_styles(labels: Sequence[str], records: Iterable[Sentence] = ()) -> dict[str, str]:
@@ -138,8 +143,9 @@ def _differences(
     styles: dict[str, str],
     place: str,
     sides: tuple[str, str],
-    note: str = "",
+    note: str | None = None,
 ) -> Iterator[str]:
+    """Below each pair of sentences goes `note`, or else the kind and offsets of each error."""
     wanted = cut_to_fit(wanted, found.character_spans)
     found = replace(wanted, spans=covering_tokens(wanted.offsets, found.character_spans), scores=found.scores)
     first_token = 0
@@ -158,7 +164,7 @@ def _differences(
                 f'<section class="errors"><span>{place}</span>'
                 f"<span>{sides[0]}</span>{_marked(above, styles, errors)}"
                 f"<span>{sides[1]}</span>{_marked(below, styles, errors)}"
-                f"<small>{escape(f'{note}: {kinds}' if note else kinds)}</small></section>\n"
+                f"<small>{escape(kinds if note is None else note)}</small></section>\n"
             )
         first_token += len(above)
 
