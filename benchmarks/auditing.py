@@ -3,8 +3,8 @@
 python benchmarks/auditing.py GOLD CORRECTED MODEL...
 
 It needs `pip install cleanlab`. cleanlab gets the same model's probabilities for each token, both by IOB2 tag
-and merged by type as its tutorial does, and is credited with the better result. audit's settings were chosen on
-every second document of CoNLL-2003's test set, so the other documents are also scored alone.
+and merged by type, and is credited with the better result. audit's settings were
+chosen on every second document of CoNLL-2003's test set, so the other documents are also scored alone.
 """
 
 from pathlib import Path
