@@ -13,16 +13,9 @@ from matplotlib.figure import Figure
 
 from nerlift.experiments.reports.results import Cell, Results, Run, best_on_dev, mean_score, on_shared_seeds
 from nerlift.experiments.reports.summaries import Summary
+from nerlift.formats.writing.plots import STYLE
 from nerlift.storage import atomic
 
-_STYLE: Any = {
-    "text.parse_math": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-    "legend.frameon": False,
-}
 _MARKERS = "osD^v<>PX"
 _PANELS_ACROSS = 3
 
@@ -100,7 +93,7 @@ class _Plots:
     def _panels(self, name: str, height: float = 4.0) -> Iterator[list[tuple[Any, list[Summary]]]]:
         across = min(len(self.columns), _PANELS_ACROSS)
         down = -(-len(self.columns) // across)
-        with rc_context(_STYLE), warnings.catch_warnings():
+        with rc_context(STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure((2.5 + 5 * across, height * down), dpi=110, layout="constrained")
             panels = [
