@@ -89,7 +89,8 @@ def train(folder, out, **logger):
     for name, content in (("train", TRAIN * 8), ("dev", DEV), ("test", TRAIN)):
         (folder / f"{name}.conll").write_text(content)
     settings = settings_for(folder / "sweep", **logger)
-    settings.data = Data(1, **{name: str(folder / f"{name}.conll") for name in ("train", "dev", "test")})
+    files = {name: str(folder / f"{name}.conll") for name in ("train", "dev", "test")}
+    settings.data = Data(batch_size=1, **files)
     settings.embeddings, settings.optim = Embeddings("none", dim=8), Optim(lr=0.1)
     settings.model = {"kind": "bilstm", "units": 8, "char_units": 4}
     settings.trainer = {"max_epochs": 2, "accelerator": "cpu", "devices": 1}
