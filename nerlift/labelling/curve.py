@@ -14,7 +14,7 @@ from nerlift.labelling.fitting import Fit, held_out_folds
 from nerlift.progress import showing_progress
 from nerlift.tagging.tagger import Tagger
 from nerlift.text.scoring.counts import score_records
-from nerlift.text.scoring.significance import compare_counts
+from nerlift.text.scoring.significance import compare_counts, span_counts
 from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.sentence import Sentence, Span
 from nerlift.text.splits.fingerprints import is_seen
@@ -59,7 +59,8 @@ def learning_curve(
         {"sentences": round(np.mean(sizes[share])), **score_records(scored, predicted[share])}
         for share in SHARES
     ]
-    gain = compare_counts(_counts(scored, predicted[1 / 2]), _counts(scored, predicted[1]))
+    gold = [record.gold_spans for record in scored]
+    gain = compare_counts(span_counts(gold, predicted[1 / 2]), span_counts(gold, predicted[1]))
     doubling = {"gain": gain.difference, "interval": [gain.low, gain.high]}
     return {"folds": len(parts), "points": points, "last_doubling": doubling}
 
@@ -79,9 +80,3 @@ def _predictions(fit: Fit, train: Sequence[Sentence], records: Sequence[Sentence
         # The user's labels say nothing of the kept types.
         tagger = Tagger(fit(train).parts[-1], copy_weights=False)
     return [tagged.spans for tagged in tagger.predict(records)]
-
-
-def _counts(records: Sequence[Sentence], predicted: Sequence[Sequence[Span]]) -> np.ndarray:
-    """Return (correct, predicted + gold) for each record."""
-    pairs = zip((record.gold_spans for record in records), predicted, strict=True)
-    return np.array([(len({*gold} & {*found}), len(gold) + len(found)) for gold, found in pairs], float)

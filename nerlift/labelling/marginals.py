@@ -12,7 +12,7 @@ from nerlift.tagging.model import Model
 from nerlift.text.document import document_of
 from nerlift.text.segmenting.segmenter import Segmented
 from nerlift.text.segmenting.windows import Window
-from nerlift.text.sentence import Sentence
+from nerlift.text.sentence import Sentence, columns_between
 
 # A trained CRF is about twice as sure of itself as it should be, in log odds.
 TEMPERATURE = 2.0
@@ -41,7 +41,7 @@ def _in_batches(
     words, columns, size = [], [], 0
     for number, (text, (start, end, _, _)) in enumerate(pieces, 1):
         words.append(text.words[start:end])
-        columns.append({name: values[start:end] for name, values in text.columns.items()})
+        columns.append(columns_between(text.columns, start, end))
         size += end - start
         if size >= room or number == len(pieces):
             batch = Text(words, columns)

@@ -25,7 +25,7 @@ from nerlift.text.document import document_of
 from nerlift.text.scoring.letters import letters
 from nerlift.text.segmenting.segmenter import Segmenter
 from nerlift.text.segmenting.windows import MAX_SENTENCE_TOKENS, windows
-from nerlift.text.sentence import Sentence, joined_offsets
+from nerlift.text.sentence import Sentence, columns_between, joined_offsets
 from nerlift.text.splits.fingerprints import fingerprints, is_seen
 
 log = logging.getLogger(__name__)
@@ -150,7 +150,7 @@ def _cut(segmenter: Segmenter, record: Sentence) -> Iterator[Sentence]:
             text=record.text[start:end],
             tokens=tokens[first:last],
             offsets=[(a - start, b - start) for a, b in offsets[first:last]],
-            columns={name: values[first:last] for name, values in columns.items()},
+            columns=columns_between(columns, first, last),
             fields={"line": record.line, "offset": start, **record.fields},
             document=record.document or (f"line {record.line}" if record.line else None),
         )

@@ -22,7 +22,7 @@ class TagSet:
         self._first_tag = {label: 1 + number for number, label in enumerate(self.labels)}
         self.places = part = np.r_[-1, np.arange(4).repeat(count)]
         self.types = np.r_[-1, np.tile(np.arange(count), 4)]
-        self._opens, self._closes = np.isin(part, (SINGLE, BEGIN)), np.isin(part, (SINGLE, END))
+        self.opens, self._closes = np.isin(part, (SINGLE, BEGIN)), np.isin(part, (SINGLE, END))
         unfinished, continues = np.isin(part, (BEGIN, INSIDE)), np.isin(part, (END, INSIDE))
         same_type = self.types[:, None] == self.types
         self.allowed = np.where(unfinished[:, None], continues & same_type, ~continues)
@@ -52,4 +52,4 @@ class TagSet:
 
     def bounds(self, tags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the first and the last token of each span."""
-        return self._opens[tags].nonzero()[0], self._closes[tags].nonzero()[0]
+        return self.opens[tags].nonzero()[0], self._closes[tags].nonzero()[0]

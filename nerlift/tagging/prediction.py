@@ -17,7 +17,7 @@ from nerlift.text.alignment import columns_for, covering_tokens, split_at
 from nerlift.text.document import Document, document_of
 from nerlift.text.segmenting.segmenter import Segmented
 from nerlift.text.segmenting.windows import merge_windows
-from nerlift.text.sentence import Entity, Sentence, Span, spans_of
+from nerlift.text.sentence import Entity, Sentence, Span, columns_between, spans_of
 
 BATCH_TOKENS = 60_000
 # torch's operators hold a matrix of transitions for each sentence, which is large with many types.
@@ -102,7 +102,7 @@ def _predict(part: Model, documents: Sequence[Document]) -> list[Tagged]:
             columns.append(text.columns)
         for start, end, _, _ in text.windows:
             words.append(text.words[start:end])
-            columns.append({name: values[start:end] for name, values in text.columns.items()})
+            columns.append(columns_between(text.columns, start, end))
     predictions, found = _in_batches(part.network, Text(words, columns)), []
     for text in texts:
         if text.windows:

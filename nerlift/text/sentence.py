@@ -118,6 +118,10 @@ class Sentence:
         ]
 
 
+def columns_between(columns: Columns, start: int, end: int) -> Columns:
+    return {name: values[start:end] for name, values in columns.items()}
+
+
 def spans_of(entities: Iterable[Entity]) -> list[Span]:
     return [Span(entity.start, entity.end, entity.label) for entity in entities]
 

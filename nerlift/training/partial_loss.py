@@ -7,7 +7,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from nerlift.nn.network import Network, Outputs
-from nerlift.nn.tags import BEGIN, SINGLE, TagSet
+from nerlift.nn.tags import TagSet
 from nerlift.text.sentence import Sentence
 
 # Taken from a tag's score to rule it out. Much more would be out of the fast kernels' range.
@@ -32,8 +32,8 @@ class PartialLoss(nn.Module):
     def __init__(self, tags: TagSet, share: float) -> None:
         super().__init__()
         self.share = share
-        places, types = torch.from_numpy(tags.places), torch.from_numpy(tags.types)
-        opens = (torch.arange(len(tags.labels))[:, None] == types) & ((places == SINGLE) | (places == BEGIN))
+        of_type = torch.arange(len(tags.labels))[:, None] == torch.from_numpy(tags.types)
+        opens = of_type & torch.from_numpy(tags.opens)
         self.register_buffer("opens", opens.float(), persistent=False)
         self.register_buffer("bonus", torch.full((len(tags.labels),), _FIRST_BONUS))
 

@@ -1,19 +1,15 @@
 """A report's pictures. Each has a panel for each column of the table."""
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from matplotlib import rc_context
-from matplotlib.figure import Figure
-
 from nerlift.experiments.reports.results import Cell, Results, Run, best_on_dev, mean_score, on_shared_seeds
 from nerlift.experiments.reports.summaries import Summary
-from nerlift.formats.writing.plots import STYLE
+from nerlift.formats.writing.plots import styled_figure
 from nerlift.storage import atomic
 
 _MARKERS = "osD^v<>PX"
@@ -93,9 +89,7 @@ class _Plots:
     def _panels(self, name: str, height: float = 4.0) -> Iterator[list[tuple[Any, list[Summary]]]]:
         across = min(len(self.columns), _PANELS_ACROSS)
         down = -(-len(self.columns) // across)
-        with rc_context(STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure((2.5 + 5 * across, height * down), dpi=110, layout="constrained")
+        with styled_figure(2.5 + 5 * across, height * down) as figure:
             panels = [
                 (figure.add_subplot(down, across, place, title=fill(title, 50)), column)
                 for place, (title, column) in enumerate(self.columns.items(), 1)

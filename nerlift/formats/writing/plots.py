@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from nerlift.formats.writing.colours import colour, colour_numbers
 
-STYLE: Any = {
+_STYLE: Any = {
     "text.parse_math": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -67,8 +67,15 @@ def learning_curve_plot(points: Sequence[Mapping[str, Any]], kind: str = "png") 
 
 
 @contextmanager
-def _figure(file: io.BytesIO, kind: str, width: float) -> Iterator[Figure]:
-    with rc_context(STYLE), warnings.catch_warnings():
+def styled_figure(width: float, height: float) -> Iterator[Figure]:
+    """Draw and save the figure inside this block, where the style holds."""
+    with rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield (figure := Figure((width, 3.8), dpi=110, layout="constrained"))
+        yield Figure((width, height), dpi=110, layout="constrained")
+
+
+@contextmanager
+def _figure(file: io.BytesIO, kind: str, width: float) -> Iterator[Figure]:
+    with styled_figure(width, 3.8) as figure:
+        yield figure
         figure.savefig(file, format=kind)

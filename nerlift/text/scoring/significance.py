@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nerlift.text.scoring.letters import by_gold_record
-from nerlift.text.sentence import Sentence
+from nerlift.text.sentence import Sentence, Span
 
 TRIALS = 10_000
 _CELLS_AT_ONCE = 1 << 21
@@ -23,8 +23,13 @@ class Difference(NamedTuple):
 
 def record_counts(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.ndarray:
     """Return (correct, predicted + gold) for each gold record. The files may cut one text differently."""
-    pairs = zip(*by_gold_record([record for record in gold if record.tokens], predicted), strict=True)
-    return np.array([(len({*wanted} & {*found}), len(wanted + found)) for wanted, found in pairs], float)
+    return span_counts(*by_gold_record([record for record in gold if record.tokens], predicted))
+
+
+def span_counts(gold: Sequence[Sequence[Span]], predicted: Sequence[Sequence[Span]]) -> np.ndarray:
+    """Return (correct, predicted + gold) for records that correspond one to one."""
+    pairs = zip(gold, predicted, strict=True)
+    return np.array([(len({*wanted} & {*found}), len(wanted) + len(found)) for wanted, found in pairs], float)
 
 
 def f1(totals: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 
 from nerlift.text.segmenting.breaks import UNFITTED, BreakRules, fit_break_rules
 from nerlift.text.segmenting.windows import stays_whole, windows
-from nerlift.text.sentence import Origin, Sentence, Span
+from nerlift.text.sentence import Origin, Sentence, Span, columns_between
 
 _MOST_TOKENS_TO_FIT = 200_000
 
@@ -60,7 +60,7 @@ def _piece(record: Sentence, start: int, end: int, overlapped: list[Span], key: 
         spans=_moved(record.spans[inside], -start),
         text=record.text[first:last],
         offsets=[(a - first, b - first) for a, b in record.offsets[start:end]],
-        columns={name: values[start:end] for name, values in record.columns.items()},
+        columns=columns_between(record.columns, start, end),
         document=record.document or key,
         scores=record.scores[inside],
         overlapped=_moved(

@@ -7,7 +7,7 @@ from random import Random
 import torch
 
 from nerlift.recipe import Recipe
-from nerlift.text.sentence import Sentence, Span
+from nerlift.text.sentence import Sentence, Span, columns_between
 
 # A mention is its tokens and its other columns, as plain values that a checkpoint can hold.
 Mention = tuple[Sequence[str], Mapping[str, Sequence[str]]]
@@ -36,7 +36,7 @@ def collect_mentions(sentences: Iterable[Sentence]) -> Mentions:
     mentions = defaultdict(list)
     for sentence in sentences:
         for start, end, label in sentence.spans:
-            columns = {name: values[start:end] for name, values in sentence.columns.items()}
+            columns = columns_between(sentence.columns, start, end)
             mentions[label].append((sentence.tokens[start:end], columns))
     return dict(mentions)
 
@@ -50,7 +50,7 @@ def replace_mentions(sentence: Sentence, mentions: Mentions, random: Random) -> 
     for start, end, label in sentence.spans:
         own = (
             sentence.tokens[start:end],
-            {name: values[start:end] for name, values in sentence.columns.items()},
+            columns_between(sentence.columns, start, end),
         )
         words, their_columns = random.choice(mentions.get(label) or [own])
         tokens += sentence.tokens[copied:start]
