@@ -5,6 +5,7 @@ from .labelling.curve import learning_curve as learning_curve
 from .labelling.evaluation import evaluate as evaluate
 from .labelling.fitting import Adapting as Adapting
 from .labelling.suggest import suggest as suggest
+from .labelling.terms import label_with_terms as label_with_terms
 from .lexicon.gazetteer import Gazetteer as Gazetteer
 from .lexicon.gazetteer_files import read_gazetteer as read_gazetteer
 from .lexicon.vectors import file_vectors as file_vectors
@@ -17,6 +18,7 @@ from .nn.adapters import ResidualConvAdapter as ResidualConvAdapter
 from .nn.crf import CRF as CRF
 from .recipe import Recipe as Recipe
 from .recipe import WordAdapter as WordAdapter
+from .serving.export import export as export
 from .tagging.tagger import Tagger as Tagger
 from .tagging.tagger import load as load
 from .text.sentence import Entity as Entity

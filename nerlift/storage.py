@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 
 def cache_folder() -> Path:
+    from platformdirs import user_cache_path  # An exported model has no cache, and goes without this.
+
     return Path(os.environ.get("NERLIFT_CACHE") or user_cache_path("nerlift"))
 
 
@@ -26,7 +26,7 @@ def atomic(destination: Path, durable: bool = True) -> Iterator[Path]:
     try:
         yield draft
         for written in filter(Path.is_file, [draft, *draft.rglob("*")] if durable else ()):
-            with written.open("rb") as file:
+            with written.open("rb+") as file:  # Windows syncs only a file that is open for writing.
                 os.fsync(file.fileno())
         draft.replace(destination)
     finally:

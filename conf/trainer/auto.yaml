@@ -4,4 +4,5 @@ devices: 1
 # null: chosen from the number of training sentences.
 max_epochs: null
 check_val_every_n_epoch: auto
-precision: 32
+# auto: bf16-mixed for a transformer, on a device that multiplies bfloat16 in hardware. Otherwise 32.
+precision: auto

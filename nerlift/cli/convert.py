@@ -27,6 +27,8 @@ def convert(
     from nerlift.formats.writing import write_conll, write_jsonl
 
     corpus = open_corpus(options.source(file), given)
-    (write_jsonl if to is Output.jsonl else write_conll)(corpus, sys.stdout)
+    # Neither format can say that a text's only label is a rejected one.
+    records = (record for record in corpus if record.spans or not record.rejected)
+    (write_jsonl if to is Output.jsonl else write_conll)(records, sys.stdout)
     sys.stdout.flush()
     corpus.reading.log_notes()

@@ -12,11 +12,13 @@ from nerlift.cli.convert import convert
 from nerlift.cli.curve import curve
 from nerlift.cli.dashboard import dashboard
 from nerlift.cli.eval import evaluate
+from nerlift.cli.export import export
 from nerlift.cli.logs import log_to_stderr
 from nerlift.cli.push import push
 from nerlift.cli.report import report
 from nerlift.cli.reproduce import reproduce
 from nerlift.cli.score import score
+from nerlift.cli.serve import serve
 from nerlift.cli.suggest import suggest
 from nerlift.cli.tag import tag
 from nerlift.cli.train import PASS_THROUGH, adapt, train
@@ -60,6 +62,8 @@ app.command()(score)
 app.command()(compare)
 app.command()(check)
 app.command()(convert)
+app.command()(export)
+app.command()(serve)
 app.command()(push)
 app.command()(report)
 app.command()(reproduce)

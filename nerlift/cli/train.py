@@ -23,7 +23,7 @@ def train(context: typer.Context) -> None:
 
 
 def adapt(context: typer.Context) -> None:
-    """Adapt a tagger: nerlift adapt source.model=MODEL data.train=FILE out=FOLDER."""
+    """Adapt a tagger: nerlift adapt data.train=FILE out=FOLDER."""
     _launch("adapt", context.args)
 
 
@@ -58,7 +58,7 @@ def _estimate(metrics: dict[str, Any]) -> list[str]:
 
     if metrics.get("is_dev_partial"):
         return [
-            "The dev sentences are partly labelled too, so only their recall can be trusted.",
+            "The dev sentences are only partly labelled, so their scores say little about new text.",
             "For an estimate of F1, label some sentences fully, and give them as data.dev.",
         ]
     if not (estimate := metrics["estimate"]):
@@ -90,8 +90,10 @@ def _before_and_after(metrics: dict[str, Any], part: str) -> list[Any]:
         ]
         shown.append(table(f"Shared types, {part} F1", ["Type", "Before", "After"], rows))
     if source["dropped"]:
+        dropped = source["dropped"]
+        listed = ", ".join(dropped[:6]) + (f" and {len(dropped) - 6} more" if len(dropped) > 6 else "")
         shown.append(
-            f"The source's types {', '.join(source['dropped'])} are gone. "
+            f"The source's types {listed} are gone. "
             "To keep them beside yours, adapt with method.keep_labels=true."
         )
     return shown

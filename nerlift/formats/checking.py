@@ -8,7 +8,7 @@ from statistics import median_low
 from typing import Any
 
 from nerlift.formats.decoding import Source
-from nerlift.formats.reading import ReadOptions, read_with_notes
+from nerlift.formats.reading import ReadOptions, read_with_notes, without_unlabelled_end
 from nerlift.text.entity_types import align_types, count_types
 from nerlift.text.scoring.letters import letter_spans, letters
 from nerlift.text.segmenting.diagnosis import is_within_reach, out_of_reach
@@ -36,7 +36,7 @@ def shared_sentences(first: Iterable[Sentence], second: Iterable[Sentence]) -> i
 def check_corpora(sources: Sequence[Source], options: ReadOptions) -> dict[str, Any]:
     """Return the report that `nerlift check --json` prints."""
     read = [read_with_notes(source, options) for source in sources]
-    corpora = align_types([training_sentences(records) for records, _ in read])
+    corpora = align_types([training_sentences(without_unlabelled_end(*each)) for each in read])
     files = [
         {"file": reading.name, "records": len(records), **_describe(sentences), "notes": reading.notes}
         for (records, reading), sentences in zip(read, corpora, strict=True)

@@ -116,6 +116,10 @@ class Reading:
             if place not in lines[-1:]:
                 lines.append(place)
 
+    def note_unlabelled_end(self, lines: Sequence[int]) -> None:
+        what = "records at the end that seem never to have been labelled, not trained on"
+        self._counts[what], self._lines[what] = len(lines), [*lines[:_LINES_KEPT]]
+
     @property
     def notes(self) -> list[dict[str, Any]]:
         return [

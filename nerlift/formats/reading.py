@@ -19,6 +19,7 @@ from nerlift.formats.repairs.draft import Draft
 from nerlift.formats.repairs.span_repair import check_lengths, sentence_of
 from nerlift.formats.repairs.spool import Spool
 from nerlift.text.entity_types import align_types
+from nerlift.text.partial import unlabelled_end
 from nerlift.text.segmenting.pieces import training_sentences
 from nerlift.text.sentence import Sentence
 
@@ -53,8 +54,17 @@ def read_corpus(path: Data, **options: Any) -> list[Sentence]:
 def read_records(source: Data, options: ReadOptions = _DEFAULTS) -> list[Sentence]:
     """Return a sentence for each labelled record, however long, and log what was repaired or left out."""
     records, reading = read_with_notes(source, options)
+    records = without_unlabelled_end(records, reading)
     reading.log_notes()
     return records
+
+
+def without_unlabelled_end(records: list[Sentence], reading: Reading) -> list[Sentence]:
+    """Sentences that a program made are taken as they are."""
+    if not (reading.is_finished and (count := unlabelled_end(records))):
+        return records
+    reading.note_unlabelled_end([record.line or 0 for record in records[-count:]])
+    return records[:-count]
 
 
 def read_with_notes(source: Data, options: ReadOptions) -> tuple[list[Sentence], Reading]:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from nerlift.formats.chunking import in_chunks
-from nerlift.nn.network import Network
+from nerlift.nn.network import BATCH_TRANSITIONS, Network
 from nerlift.nn.text import Text
 from nerlift.tagging.model import Model
 from nerlift.text.document import document_of
@@ -17,7 +17,7 @@ from nerlift.text.sentence import Sentence, columns_between
 # A trained CRF is about twice as sure of itself as it should be, in log odds.
 TEMPERATURE = 2.0
 # Torch's operators keep a matrix of transitions for each word until the backward pass.
-_BATCH_WORDS, _BATCH_TRANSITIONS = 10_000, 50_000_000
+_BATCH_WORDS = 10_000
 
 
 def tag_marginals(
@@ -37,16 +37,11 @@ def tag_marginals(
 def _in_batches(
     network: Network, pieces: Sequence[tuple[Segmented, Window]], temperature: float
 ) -> Iterator[np.ndarray]:
-    room = min(_BATCH_WORDS, _BATCH_TRANSITIONS // len(network.head.crf.tags) ** 2)
-    words, columns, size = [], [], 0
-    for number, (text, (start, end, _, _)) in enumerate(pieces, 1):
-        words.append(text.words[start:end])
-        columns.append(columns_between(text.columns, start, end))
-        size += end - start
-        if size >= room or number == len(pieces):
-            batch = Text(words, columns)
-            yield from np.split(_marginals(network, batch, temperature), batch.lengths().cumsum()[:-1])
-            words, columns, size = [], [], 0
+    words = [text.words[start:end] for text, (start, end, _, _) in pieces]
+    columns = [columns_between(text.columns, start, end) for text, (start, end, _, _) in pieces]
+    room = min(_BATCH_WORDS, BATCH_TRANSITIONS // network.head.crf.transitions.numel())
+    for batch in network.batches(Text(words, columns), room):
+        yield from np.split(_marginals(network, batch, temperature), batch.lengths().cumsum()[:-1])
 
 
 def _marginals(network: Network, text: Text, temperature: float) -> np.ndarray:

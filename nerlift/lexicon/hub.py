@@ -1,4 +1,4 @@
-"""Models on the Hugging Face hub or in a folder: telling which is meant, and fetching single files."""
+"""Models in the package, in a folder or on the Hugging Face hub, and telling which is meant."""
 
 import json
 import os
@@ -12,8 +12,11 @@ from typing import Any
 from nerlift.errors import NerliftError
 
 DEFAULT_ENCODER = "FacebookAI/roberta-base"
+SHIPPED = "nerlift:"
+ACCURATE, FAST, MULTILINGUAL = (SHIPPED + name for name in ("accurate", "fast", "multilingual"))
 CONFIG = "config.json"
 LOG_IN = "run `hf auth login` or set HF_TOKEN"
+_SHIPPED_FOLDER = Path(__file__).parents[1] / "sources"
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
@@ -28,6 +31,10 @@ def is_hub_id(location: str | PathLike[str]) -> bool:
 
 def model_folder(location: str | PathLike[str]) -> Path:
     """Return the model's folder at `location`, which may also be the folder of the run that made it."""
+    if isinstance(location, str) and location.startswith(SHIPPED):
+        if location not in (names := (ACCURATE, FAST, MULTILINGUAL)):
+            raise NerliftError(f"There is no model {location}. nerlift ships {', '.join(names)}.")
+        return _SHIPPED_FOLDER / location.removeprefix(SHIPPED)
     folder = Path(location).expanduser()
     for candidate in (folder, folder / "model"):
         if (candidate / CONFIG).exists():
@@ -52,13 +59,13 @@ def hub_config(repository: str) -> Path:
         return Path(hf_hub_download(repository, CONFIG))
 
 
-def hub_file(repository: str, name: str) -> Path | None:
+def hub_file(repository: str, name: str, revision: str | None = None) -> Path | None:
     """Download a file from the Hugging Face hub. Return `None` if the repository has no such file."""
     from huggingface_hub import errors, hf_hub_download
 
     with explaining(f"Cannot get {name} of {repository!r} from the Hugging Face hub"):
         try:
-            return Path(hf_hub_download(repository, name))
+            return Path(hf_hub_download(repository, name, revision=revision))
         except errors.EntryNotFoundError as error:
             if isinstance(error, errors.LocalEntryNotFoundError):
                 raise

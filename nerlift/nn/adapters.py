@@ -82,8 +82,8 @@ class ResidualConvAdapter(ResidualAdapter):
 
     def context(self, rows: Tensor, lengths: Tensor, index: Tensor | None) -> Tensor:
         tokens = gather(rows, index)
-        count = len(tokens)
-        sentence = torch.repeat_interleave(lengths.to(rows.device), output_size=count)
+        count, ends = tokens.shape[0], lengths.to(rows.device).cumsum(0)
+        sentence = ends.new_zeros(count + 1).scatter(0, ends, 1)[:count].cumsum(0)
         places = torch.arange(count, device=rows.device)[:, None]
         neighbours = places + torch.arange(-self.reach, self.reach + 1, device=rows.device)
         nearest = neighbours.clamp(0, count - 1)

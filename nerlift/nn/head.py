@@ -27,7 +27,6 @@ class Head(nn.Module):
     """
 
     calibration: Tensor
-    parts: Tensor
     paces: Tensor
 
     def __init__(
@@ -38,25 +37,24 @@ class Head(nn.Module):
         softmax: bool = False,
         lenient: bool = False,
         tied: bool = False,
+        shared_transitions: bool | None = None,
     ) -> None:
         super().__init__()
         self.dropout, self.softmax, self.lenient, self.tied = dropout, softmax, lenient, tied
-        self.crf = CRF(labels)
+        self.crf = CRF(labels, shared_transitions)
         self.scores = Linear(width, len(self.crf.tags))
         self.register_buffer("calibration", torch.tensor(UNCALIBRATED))
         if tied:
-            tags = self.crf.tags
-            places = torch.arange(4)[:, None] == torch.from_numpy(tags.places)
-            types = torch.arange(len(tags.labels))[:, None] == torch.from_numpy(tags.types)
-            self.register_buffer("parts", torch.cat([places, types]).float(), persistent=False)
-            self.register_buffer("paces", torch.where(places.any(0), _OWN_PACE, 1.0), persistent=False)
-            self.shared = nn.Parameter(torch.zeros(width, len(self.parts)))
+            paces = torch.tensor([1.0] + [_OWN_PACE] * (len(self.crf.tags) - 1))
+            self.register_buffer("paces", paces, persistent=False)
+            self.shared = nn.Parameter(torch.zeros(width, 4 + len(self.crf.tags.labels)))
             self.start_from(self.scores.weight)
 
     def weight(self) -> Float[Tensor, "width tag"]:
         if not self.tied:
             return self.scores.weight
-        return self.scores.weight * self.paces + self.shared @ self.parts
+        shared = (self.shared[:, :4, None] + self.shared[:, None, 4:]).flatten(1)
+        return self.scores.weight * self.paces + nn.functional.pad(shared, (1, 0))
 
     def calibrate(self, slope_and_offset: tuple[float, float]) -> None:
         self.calibration.copy_(torch.tensor(slope_and_offset))
@@ -69,7 +67,8 @@ class Head(nn.Module):
     def copy_from(self, other: "Head") -> None:
         self.start_from(other.weight())
         self.scores.bias.copy_(other.scores.bias)
-        self.crf.transitions.copy_(other.crf.transitions)
+        if self.crf.is_shared == other.crf.is_shared:
+            self.crf.transitions.copy_(other.crf.transitions)
         self.calibration.copy_(other.calibration)
 
     def forward(self, states: Float[Tensor, "token width"], lengths: Tensor) -> Float[Tensor, "token tag"]:
@@ -81,8 +80,8 @@ class Head(nn.Module):
 
 
 def _opening_anywhere(scores: Tensor, lengths: Tensor, types: Tensor) -> Tensor:
-    types, firsts = types.to(scores.device), (lengths.cumsum(0) - lengths)[lengths > 0].to(scores.device)
-    before = types[scores.argmax(1)].roll(1).index_fill(0, firsts, -1)
+    types, firsts = types.to(scores.device), (lengths.cumsum(0) - lengths).to(scores.device)
+    before = nn.functional.pad(types[scores.argmax(1)], (1, 0)).scatter(0, firsts, -1)[:-1]
     half = len(types) // 2
     outside, opening, inside = scores.split([1, half, half], 1)
     opening = opening.where(before[:, None] == types[1 : 1 + half], opening.maximum(inside))

@@ -1,6 +1,6 @@
 """The one network: a base, an adapter in either slot or none, and a head."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import partial
 from importlib.metadata import version
@@ -17,17 +17,18 @@ from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.adapters import AdapterChoice, describe_adapter, make_adapter, output_width
 from nerlift.nn.bases.base import Base, Inputs, to_inputs
 from nerlift.nn.bases.kinds import restore_base
-from nerlift.nn.crf import Prediction
 from nerlift.nn.frozen_state_cache import DiskStateCache, StateCache, fingerprint
 from nerlift.nn.gazetteer_features import GazetteerFeatures
 from nerlift.nn.head import Head
 from nerlift.nn.layers import is_frozen
+from nerlift.nn.predictions import Prediction
 from nerlift.nn.rows import gather, live_positions, over_rows, pad
 from nerlift.nn.text import Text
 from nerlift.text.sentence import Sentence
 
 SLOTS = ("sentence_adapter", "output_adapter")
 OPTIONAL_LAYERS = ("gazetteer", *SLOTS)
+BATCH_TOKENS, BATCH_STATES, BATCH_SCORES, BATCH_TRANSITIONS = 60_000, 12_000_000, 2_000_000, 50_000_000
 
 
 class Outputs(NamedTuple):
@@ -94,11 +95,12 @@ class Network(nn.Module):
     def describe(self) -> dict[str, Any]:
         """Return, as plain JSON values, all that `restore` needs beside the vectors."""
         adapters = {slot: describe_adapter(getattr(self, slot)) for slot in SLOTS}
+        shared = {"shared_transitions": True} if self.head.crf.is_shared else {}
         lists = self.gazetteer.gazetteer.lists if self.gazetteer else {}
         return {
             "labels": list(self.labels),
             **adapters,
-            "head": {"lenient": self.head.lenient, "tied": self.head.tied},
+            "head": {"lenient": self.head.lenient, "tied": self.head.tied, **shared},
             "kind": self.base.kind,
             "base": self.base.describe(),
             "gazetteer": [[name, "\n".join(entries)] for name, entries in lists.items()],
@@ -119,7 +121,8 @@ class Network(nn.Module):
         base = restore_base(description["kind"], description["base"], vectors, own.get("base"))
         lists = {name: entries.split("\n") for name, entries in description["gazetteer"]}
         gazetteer = Gazetteer(lists) if lists else None
-        return cls(base, description["labels"], gazetteer=gazetteer, **adapters, **description["head"])
+        head = {"shared_transitions": False, **description["head"]}
+        return cls(base, description["labels"], gazetteer=gazetteer, **adapters, **head)
 
     @property
     def has_fixed_base(self) -> bool:
@@ -227,7 +230,21 @@ class Network(nn.Module):
             self.head.crf(emissions, lengths, spans) / len(sentences),
         )
 
+    def batches(self, text: Text, most_tokens: int = BATCH_TOKENS) -> Iterator[Text]:
+        """Cut the text into batches whose CRF fits in memory, however many types there are."""
+        crf = self.head.crf
+        # torch's operators hold a matrix of transitions for each sentence.
+        sentences = BATCH_TRANSITIONS // crf.transitions.numel()
+        return text.batches(
+            min(most_tokens, BATCH_STATES // self.base.width, BATCH_SCORES // len(crf.tags)), sentences
+        )
+
     def predict(self, text: Text) -> list[Prediction]:
+        if self.cache is not None:
+            self.cache.expect(text)
+        return [prediction for batch in self.batches(text) for prediction in self._predict(batch)]
+
+    def _predict(self, text: Text) -> list[Prediction]:
         if not any(map(len, text.tokens)):
             return [Prediction([], [], 1.0) for _ in text.tokens]
         with torch.no_grad():

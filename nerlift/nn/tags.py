@@ -23,9 +23,12 @@ class TagSet:
         self.places = part = np.r_[-1, np.arange(4).repeat(count)]
         self.types = np.r_[-1, np.tile(np.arange(count), 4)]
         self.opens, self._closes = np.isin(part, (SINGLE, BEGIN)), np.isin(part, (SINGLE, END))
-        unfinished, continues = np.isin(part, (BEGIN, INSIDE)), np.isin(part, (END, INSIDE))
-        same_type = self.types[:, None] == self.types
-        self.allowed = np.where(unfinished[:, None], continues & same_type, ~continues)
+
+    @property
+    def allowed(self) -> np.ndarray:
+        """Whether each tag may be followed by each other."""
+        unfinished, continues = np.isin(self.places, (BEGIN, INSIDE)), np.isin(self.places, (END, INSIDE))
+        return np.where(unfinished[:, None], continues & (self.types[:, None] == self.types), ~continues)
 
     def __len__(self) -> int:
         return len(self.names)

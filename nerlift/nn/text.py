@@ -1,6 +1,6 @@
 """What the network reads."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, count
 from typing import NamedTuple
 from unicodedata import is_normalized, normalize
@@ -25,6 +25,15 @@ class Text(NamedTuple):
 
     def select(self, numbers: Sequence[int]) -> "Text":
         return Text([self.tokens[n] for n in numbers], self.columns and [self.columns[n] for n in numbers])
+
+    def batches(self, tokens: int, sentences: int) -> Iterator["Text"]:
+        """Yield runs of sentences, each ending as soon as it has that many tokens or sentences."""
+        first = size = 0
+        for last, words in enumerate(self.tokens, 1):
+            size += len(words)
+            if size >= tokens or last - first >= sentences or last == len(self.tokens):
+                yield Text(self.tokens[first:last], self.columns and self.columns[first:last])
+                first, size = last, 0
 
     def distinct_words(self) -> tuple[list[str], np.ndarray]:
         """Return each word once, with its accents composed, and each token's place among them."""

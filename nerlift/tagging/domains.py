@@ -5,11 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nerlift.nn.bases.base import Base
 from nerlift.nn.text import Text
+
+if TYPE_CHECKING:  # An exported model runs this file with no torch.
+    from nerlift.nn.bases.base import Base
 
 Words = Sequence[Sequence[str]]
 
@@ -32,14 +35,14 @@ class Router:
     weights: np.ndarray
     exact: Callable[[Sequence[str]], bool] | None = None
 
-    def is_foreign(self, base: Base, texts: Words) -> Sequence[bool]:
+    def is_foreign(self, base: "Base", texts: Words) -> Sequence[bool]:
         if self.exact:
             return [*map(self.exact, texts)]
         means = _means(lambda words: word_features(base, words) @ self.weights[:, :-1].T, texts)
         return ((means + self.weights[:, -1]).max(axis=1) > 0).tolist()
 
 
-def word_features(base: Base, words: Sequence[str]) -> np.ndarray:
+def word_features(base: "Base", words: Sequence[str]) -> np.ndarray:
     """Return each word's vector and its shape, which many tables of vectors ignore."""
     shapes = [
         (word.islower(), word.istitle(), word.isupper(), word.isalpha(), word.isdigit()) for word in words
@@ -47,17 +50,17 @@ def word_features(base: Base, words: Sequence[str]) -> np.ndarray:
     return np.c_[base.word_vectors(words), np.array(shapes, np.float32).reshape(-1, 5)]
 
 
-def typical_counts(base: Base) -> dict[str, float]:
+def typical_counts(base: "Base") -> dict[str, float]:
     """Stand in for the counts of a pretrained encoder's text, with Zipf's law over its vocabulary."""
     return {word: 1 / (10 + rank) for rank, word in enumerate(base.ranked_words())}
 
 
-def mean_vector(base: Base, counts: Mapping[str, float]) -> np.ndarray:
+def mean_vector(base: "Base", counts: Mapping[str, float]) -> np.ndarray:
     weights = np.fromiter(counts.values(), np.float64, len(counts))
     return weights @ word_features(base, [*counts]) / (weights.sum() or 1)
 
 
-def fit_router(base: Base, older_means: Sequence[np.ndarray], own: Words) -> Router:
+def fit_router(base: "Base", older_means: Sequence[np.ndarray], own: Words) -> Router:
     """Fit Fisher's discriminant, and put its threshold where few of `own`, if unseen, would pass it."""
     own = own[:: 1 + len(own) // _MOST_SENTENCES]
     counts = Counter(chain.from_iterable(own))

@@ -1,6 +1,8 @@
 """The model folder: everything that tagging needs, with no pickle and no path that leads outside it."""
 
+import hashlib
 import json
+from collections import Counter
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -38,33 +40,44 @@ def save_model(model: Model, folder: str | PathLike[str], with_history: bool = F
             f"{folder} already exists. Save the model under another name, or delete that first."
         )
     state = {
-        name: (tensor.float() if tensor.is_floating_point() else tensor).cpu().contiguous().clone()
+        name: (tensor.float() if tensor.is_floating_point() else tensor).cpu().contiguous()
         for name, tensor in model.networks().state_dict().items()
     }
+    # safetensors refuses tensors that share their memory, and a transformer is too large to copy for nothing.
+    users = Counter(tensor.untyped_storage().data_ptr() for tensor in state.values())
+    state = {name: t.clone() if users[t.untyped_storage().data_ptr()] > 1 else t for name, t in state.items()}
     if not all(tensor.isfinite().all() for tensor in state.values()):
         raise NerliftError(
             "The model's weights are not finite, so it was not saved. Lower the learning rate."
         )
-    weights = safetensors.torch.save(state)
     description = model.without_history().describe()
-    description["checksum"] = _checksum(description, weights)
-    if with_history:
-        write_history(folder.parent, description["checksum"], [part.history for part in model.parts])
     with atomic(folder) as draft:
         draft.mkdir()
-        (draft / WEIGHTS).write_bytes(weights)
+        _write_weights(state, draft / WEIGHTS)
+        description["checksum"] = _checksum(description, draft / WEIGHTS)
+        if with_history:
+            write_history(folder.parent, description["checksum"], [part.history for part in model.parts])
         (draft / CONFIG).write_text(json.dumps(description, indent=1) + "\n")
+        # safetensors makes its file private, which would keep a service's account from reading the model.
+        (draft / WEIGHTS).chmod((draft / CONFIG).stat().st_mode)
         (draft / CARD).write_text(model_card(model), "utf-8", "backslashreplace")
         if vectors := model.network.base.vectors:
             vectors.save(draft)
 
 
+def _write_weights(state: dict[str, Any], path: Path) -> None:
+    try:
+        safetensors.torch.save_file(state, path)
+    except safetensors.SafetensorError as error:
+        raise OSError(str(error)) from None
+
+
 def read_model(folder: str | PathLike[str], **own: Any) -> Model:
     folder = model_folder(folder)
     try:
-        description = json.loads(_read(folder / CONFIG))
+        description = json.loads(_regular(folder / CONFIG).read_bytes())
         check_format(description, folder)
-        weights = _read(folder / WEIGHTS)
+        weights = _regular(folder / WEIGHTS)
         if (checksum := description.pop("checksum")) != _checksum(description, weights):
             raise ValueError(f"{WEIGHTS} and {CONFIG} do not match their checksum")
         prefixes = (f"{number}." for number in reversed(range(len(description["parts"]))))
@@ -72,7 +85,7 @@ def read_model(folder: str | PathLike[str], **own: Any) -> Model:
             description,
             load_vectors(folder) if description["vectors"] else None,
             read_history(folder.resolve().parent, checksum),
-            weights_under(prefixes, safetensors.torch.load(weights)),
+            weights_under(prefixes, safetensors.torch.load_file(weights)),
             strict=True,
             **own,
         )
@@ -92,13 +105,13 @@ def read_model(folder: str | PathLike[str], **own: Any) -> Model:
     return model
 
 
-def _read(path: Path) -> bytes:
+def _regular(path: Path) -> Path:
     if path.is_symlink() or not path.is_file():
         raise ValueError(f"{path.name} is missing or is not a regular file")
-    return path.read_bytes()
+    return path
 
 
-def _checksum(description: Mapping[str, Any], weights: bytes) -> str:
+def _checksum(description: Mapping[str, Any], weights: Path) -> str:
     digest = xxh3_128(json.dumps(description, sort_keys=True).encode())
-    digest.update(weights)
-    return digest.hexdigest()
+    with weights.open("rb") as file:
+        return hashlib.file_digest(file, lambda: digest).hexdigest()

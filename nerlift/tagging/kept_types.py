@@ -7,14 +7,17 @@ a tagger of genes finds genes in the news too, and must not displace the names t
 from bisect import bisect_right
 from collections.abc import Collection, Sequence
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from nerlift.errors import NerliftError
 from nerlift.tagging.domains import Words, fit_router
-from nerlift.tagging.model import Model
 from nerlift.text.sentence import Entity, Sentence
 
+if TYPE_CHECKING:  # An exported model runs this file with no torch.
+    from nerlift.tagging.model import Model
 
-def keep_types(model: Model, source: Model, examples: Sequence[Sentence]) -> None:
+
+def keep_types(model: "Model", source: "Model", examples: Sequence[Sentence]) -> None:
     """Make `model` keep each part of the source that has a type which no newer part has."""
     known, kept = set(model.network.labels), []
     source.respell(known)
@@ -33,7 +36,7 @@ def keep_types(model: Model, source: Model, examples: Sequence[Sentence]) -> Non
 
 
 def merge_parts(
-    parts: Sequence[Model], texts: Words, found: Sequence[Sequence[list[Entity]]]
+    parts: Sequence["Model"], texts: Words, found: Sequence[Sequence[list[Entity]]]
 ) -> Sequence[list[Entity]]:
     """Return the entities of each text, from those that each part found in it."""
     merged, old_types = found[0], set(parts[0].network.labels)

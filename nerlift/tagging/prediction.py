@@ -1,27 +1,23 @@
 """From texts to entities. `tag`, `eval`, dev checks and test scores all come through `predict`."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 from math import prod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from nerlift.errors import NerliftError
 from nerlift.garbage import collector_paused
-from nerlift.nn.crf import Prediction
-from nerlift.nn.network import Network
 from nerlift.nn.text import Text
 from nerlift.tagging.kept_types import merge_parts
-from nerlift.tagging.model import Model
 from nerlift.text.alignment import columns_for, covering_tokens, split_at
 from nerlift.text.document import Document, document_of
 from nerlift.text.segmenting.segmenter import Segmented
 from nerlift.text.segmenting.windows import merge_windows
 from nerlift.text.sentence import Entity, Sentence, Span, columns_between, spans_of
 
-BATCH_TOKENS = 60_000
-# torch's operators hold a matrix of transitions for each sentence, which is large with many types.
-BATCH_TRANSITIONS = 50_000_000
+if TYPE_CHECKING:  # An exported model runs this file with no torch.
+    from nerlift.tagging.model import Model
 
 Texts = Iterable[str | Sequence[str] | Sentence]
 
@@ -37,6 +33,12 @@ class Tagged(NamedTuple):
     def spans(self) -> list[Span]:
         """The entities as spans of characters."""
         return spans_of(self.entities)
+
+    def judged_by(self, record: Sentence) -> "Tagged":
+        """Return it without the entities of which the record's labels say nothing."""
+        if record.partial is None:
+            return self
+        return self._replace(entities=[e for e in self.entities if record.judges(e.start, e.end, e.label)])
 
     def applied_to(self, record: Sentence) -> Sentence:
         """Return the record that was tagged, with the model's tokens and entities in place of its own."""
@@ -62,7 +64,7 @@ class Tagged(NamedTuple):
 
 @collector_paused()
 def predict(
-    model: Model, texts: Texts, min_score: float = 0.0, labels: Collection[str] | None = None
+    model: "Model", texts: Texts, min_score: float = 0.0, labels: Collection[str] | None = None
 ) -> list[Tagged]:
     """Tag texts of any length and number, with a model in evaluation mode."""
     if isinstance(texts, str):
@@ -93,7 +95,7 @@ def judged(found: Sequence[Tagged], gold: Sequence[Sequence[Span]]) -> list[tupl
     ]
 
 
-def _predict(part: Model, documents: Sequence[Document]) -> list[Tagged]:
+def _predict(part: "Model", documents: Sequence[Document]) -> list[Tagged]:
     texts = [*map(part.segmenter.segment, documents)]
     words, columns = [], []
     for text in texts:
@@ -103,7 +105,7 @@ def _predict(part: Model, documents: Sequence[Document]) -> list[Tagged]:
         for start, end, _, _ in text.windows:
             words.append(text.words[start:end])
             columns.append(columns_between(text.columns, start, end))
-    predictions, found = _in_batches(part.network, Text(words, columns)), []
+    predictions, found = iter(part.network.predict(Text(words, columns))), []
     for text in texts:
         if text.windows:
             by_window, their_scores, confidences = zip(*islice(predictions, len(text.windows)), strict=True)
@@ -115,16 +117,3 @@ def _predict(part: Model, documents: Sequence[Document]) -> list[Tagged]:
             spans, scores, confidence = next(predictions)
         found.append(Tagged(text.entities(spans, scores) if spans else [], confidence, text))
     return found
-
-
-def _in_batches(network: Network, text: Text) -> Iterator[Prediction]:
-    if network.cache is not None:
-        network.cache.expect(text)
-    first, size, tags = 0, 0, len(network.head.crf.tags)
-    for last, tokens in enumerate(text.tokens, 1):
-        size += len(tokens)
-        if size >= BATCH_TOKENS or (last - first) * tags**2 >= BATCH_TRANSITIONS or last == len(text.tokens):
-            yield from network.predict(
-                Text(text.tokens[first:last], text.columns and text.columns[first:last])
-            )
-            first, size = last, 0

@@ -65,6 +65,14 @@ class Tagger:
         self.model, self.labels, self.trained_on = model, model.labels, model.history.trained_on
         _use_one_thread_after_a_fork()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickle goes to other machines, so it holds what a model folder does, and not the run's history.
+        return _unpickled, (self.model.without_history(), self.labels)
+
+    def __copy__(self) -> "Tagger":
+        (view := object.__new__(type(self))).__dict__.update(self.__dict__)
+        return view
+
     def tag(
         self, texts: Iterable[Any], min_score: float = 0.0, *, token_column: str | None = None
     ) -> list[list[Entity]]:
@@ -89,3 +97,9 @@ class Tagger:
             labelled = {span.label for record in gold for span in record.gold_spans}
             view.labels = tuple(label for label in self.labels if label in labelled)
         return view
+
+
+def _unpickled(model: Model, labels: tuple[str, ...]) -> Tagger:
+    tagger = Tagger(model, copy_weights=False)
+    tagger.labels = labels
+    return tagger

@@ -1,7 +1,6 @@
 """A text as a model is given it. It holds no labels, so nothing that cuts it can depend on them."""
 
 from collections.abc import Sequence
-from types import MappingProxyType
 from typing import NamedTuple
 
 from nerlift.errors import NerliftError
@@ -18,7 +17,7 @@ class Document(NamedTuple):
     text: str
     tokens: Sequence[str] | None = None
     offsets: Offsets = ()
-    columns: Columns = MappingProxyType({})
+    columns: Columns = {}  # noqa: RUF012
 
 
 def document_of(text: str | Sequence[str] | Sentence) -> Document:

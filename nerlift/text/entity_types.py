@@ -38,13 +38,15 @@ def spellings_of(labels: Iterable[str]) -> dict[str, str]:
 
 
 def respelled(sentence: Sentence, spellings: Mapping[str, str]) -> Sentence:
-    if not any(span.label in spellings for span in (*sentence.spans, *sentence.overlapped)):
+    if not any(
+        span.label in spellings for span in (*sentence.spans, *sentence.overlapped, *sentence.rejected)
+    ):
         return sentence
-    spans, overlapped = (
+    spans, overlapped, rejected = (
         [span._replace(label=spellings.get(span.label, span.label)) for span in given]
-        for given in (sentence.spans, sentence.overlapped)
+        for given in (sentence.spans, sentence.overlapped, sentence.rejected)
     )
-    return replace(sentence, spans=spans, overlapped=overlapped)
+    return replace(sentence, spans=spans, overlapped=overlapped, partial=sentence.partial_with(rejected))
 
 
 def align_types(corpora: Sequence[list[Sentence]], known: Sequence[str] = ()) -> list[list[Sentence]]:

@@ -1,8 +1,8 @@
 """Sentences and spans: the one form of labelled text inside the program."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from nerlift.errors import NerliftError
@@ -19,7 +19,7 @@ class Span(NamedTuple):
     label: str
 
 
-_span_of = partial(tuple.__new__, Span)
+_span_of = functools.partial(tuple.__new__, Span)
 
 
 class Entity(NamedTuple):
@@ -40,6 +40,22 @@ class Origin(NamedTuple):
     gap: str
 
 
+class Partial(NamedTuple):
+    """What a sentence's labels leave open.
+
+    Attributes:
+        types: The only types that anybody looked for, or `None` for all.
+        skips: Mentions of those types may be unmarked too.
+        rates: If it is known, how many of each type's are unmarked in a token of such text.
+        rejected: Spans of characters that are known to be wrong.
+    """
+
+    types: frozenset[str] | None = None
+    skips: bool = False
+    rates: Mapping[str, float] = {}
+    rejected: Sequence[Span] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Sentence:
     """Tokens and their spans. One record of a file is one `Sentence`, however long.
@@ -56,6 +72,7 @@ class Sentence:
         is_raw: The text came without tokens. A model then ignores `tokens`, which end wherever the labels
             do, and cuts the text itself.
         overlapped: Labels that overlap one of `spans`, in characters. They are scored, but not trained on.
+        partial: `None` if every entity is marked.
     """
 
     can_be_cut: ClassVar[bool] = True
@@ -71,6 +88,7 @@ class Sentence:
     scores: Sequence[float] = field(default=(), compare=False)
     is_raw: bool = field(default=False, compare=False, kw_only=True)
     overlapped: Sequence[Span] = field(default=(), compare=False, kw_only=True)
+    partial: Partial | None = field(default=None, compare=False, kw_only=True, repr=False)
     origin: Origin | None = field(default=None, compare=False, kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
@@ -108,6 +126,22 @@ class Sentence:
     def gold_spans(self) -> list[Span]:
         """Every label that a tagger is scored against, as a range of `text`."""
         return [*self.character_spans, *self.overlapped]
+
+    def judges(self, start: int, end: int, label: str) -> bool:
+        """Whether the labels say if an entity at these characters is right. No other is scored."""
+        if (partial := self.partial) is None or (start, end, label) in partial.rejected:
+            return True
+        if any(span.start < end and start < span.end for span in self.character_spans):
+            return True
+        return not partial.skips and (partial.types is None or label in partial.types)
+
+    def partial_with(self, rejected: Sequence[Span]) -> Partial | None:
+        """Return `partial` for a copy whose text is another, and in which the rejected spans are these."""
+        return self.partial._replace(rejected=rejected) if self.rejected and self.partial else self.partial
+
+    @property
+    def rejected(self) -> Sequence[Span]:
+        return self.partial.rejected if self.partial else ()
 
     @property
     def entities(self) -> list[Entity]:

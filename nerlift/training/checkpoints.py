@@ -1,6 +1,5 @@
 """Checkpoints that hold only tensors and plain values, and the vector table that goes with them."""
 
-import io
 import pickle
 import zipfile
 import zlib
@@ -39,27 +38,25 @@ class RunCheckpointIO(TorchCheckpointIO):
         path = Path(path)
         if self.vectors and not (path.parent / MANIFEST_FILE).exists():
             self.vectors.save(path.parent)
-        # torch.save reports a full disk as an opaque RuntimeError.
-        torch.save(checkpoint, content := io.BytesIO())
-        with atomic(path) as draft:
-            draft.write_bytes(content.getbuffer())
+        with atomic(path) as draft, draft.open("wb") as file:
+            try:
+                torch.save(checkpoint, file)
+            except RuntimeError as error:  # torch hides a full disk's error behind one of its own.
+                raise error.__context__ if isinstance(error.__context__, OSError) else error from None
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return read_checkpoint(path)
 
 
 def read_checkpoint(path: str | PathLike[str], advice: str = "Use another checkpoint.") -> dict[str, Any]:
+    if not Path(path).exists():
+        raise NerliftError(f"The checkpoint {path} is missing. {advice}")
     try:
-        content = io.BytesIO(
-            Path(path).read_bytes()
-        )  # From a file, torch takes damage for a fault of the disk.
-    except FileNotFoundError:
-        raise NerliftError(f"The checkpoint {path} is missing. {advice}") from None
-    try:
-        if not _is_intact(content):
-            raise ValueError
-        content.seek(0)
-        checkpoint = torch.load(content, map_location="cpu", weights_only=True)
+        with Path(path).open("rb") as file:
+            if not _is_intact(file):
+                raise ValueError
+            file.seek(0)
+            checkpoint = torch.load(file, map_location="cpu", weights_only=True)
         check_format(checkpoint[KEY]["model"], Path(path))
     except NerliftError:
         raise
@@ -104,10 +101,17 @@ def add_model(checkpoint: dict[str, Any], module: Any) -> None:
         "history": [part.history.describe() for part in model.parts],
         "options": dict(module.hparams),
         "mentions": module.mentions,
+        "bonus": module.partial_loss.bonus.tolist(),
     }
     vectors = model.network.base.vectors
     if vectors and not isinstance(module.trainer.strategy.checkpoint_io, RunCheckpointIO):
         checkpoint[KEY]["vectors"] = _pack_vectors(vectors)
+
+
+def restore_bonus(checkpoint: dict[str, Any], module: Any) -> None:
+    bonus, stored = module.partial_loss.bonus, checkpoint[KEY].get("bonus", ())
+    if len(stored) == len(bonus):
+        bonus.copy_(torch.tensor(stored))
 
 
 def check_resumable(checkpoint: dict[str, Any], module: Any) -> None:

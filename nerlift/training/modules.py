@@ -23,7 +23,7 @@ from nerlift.nn.network import OPTIONAL_LAYERS, Outputs
 from nerlift.recipe import Recipe, WordAdapter
 from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
-from nerlift.tagging.prediction import judged, predict
+from nerlift.tagging.prediction import Tagged, judged, predict
 from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.sentence import Entity, Sentence
 from nerlift.training import checkpoints, construction
@@ -36,6 +36,7 @@ from nerlift.training.callbacks.logs import LossLog, ScoreLog
 from nerlift.training.callbacks.optimiser_groups import OptimiserGroups
 from nerlift.training.callbacks.processes import Processes
 from nerlift.training.callbacks.state_caching import StateCaching
+from nerlift.training.callbacks.threads import Threads
 from nerlift.training.data import Batch, sentences_of
 from nerlift.training.metric import SpanF1
 from nerlift.training.partial_loss import PartialLoss
@@ -77,7 +78,7 @@ class TaggerModule(LightningModule):
         share = self.recipe.partial
         if share is True:
             raise NerliftError("With no sentences to judge by, give the share that is marked: partial=0.5.")
-        self.partial_loss = PartialLoss(self.network.head.crf.tags, share) if share else None
+        self.partial_loss = PartialLoss(self.network.head.crf.tags, share)
         self.span_f1 = SpanF1(self.network.labels)
         self.hparams.update(self.recipe.hyperparameters(), inherited=self.inherited)
 
@@ -95,16 +96,16 @@ class TaggerModule(LightningModule):
     def outputs(self, sentences: Sequence[Sentence]) -> Outputs:
         """Return the states, emissions and usual loss, for a head or a loss of your own."""
         examples = [*map(self._model.segmenter.example, sentences)]
-        return (
-            self.partial_loss(self.network, examples) if self.partial_loss else self.network.outputs(examples)
-        )
+        if self.partial_loss.is_needed(examples):
+            return self.partial_loss(self.network, examples)
+        return self.network.outputs(examples)
 
     def loss(self, sentences: Sequence[Sentence]) -> Tensor:
         """Return the mean negative log-likelihood of a sentence. Their tokens are the network's words."""
         return self._summed_loss(sentences) / len(sentences)
 
     def _summed_loss(self, sentences: Sequence[Sentence]) -> Tensor:
-        if self.partial_loss:
+        if self.partial_loss.is_needed(sentences):
             return len(sentences) * self.partial_loss(self.network, sentences).loss
         return self.network.loss(sentences)
 
@@ -117,10 +118,12 @@ class TaggerModule(LightningModule):
     def validation_step(self, batch: Batch, batch_index: int = 0, dataloader_idx: int = 0) -> dict[str, Any]:
         records = rejoined(sentences_of(batch))
         # The user's labels say nothing of the kept types.
-        found, gold = predict(self.model.parts[-1], records), [record.gold_spans for record in records]
+        found = [*map(Tagged.judged_by, predict(self.model.parts[-1], records), records)]
+        gold = [record.gold_spans for record in records]
         self.span_f1.update([tagged.spans for tagged in found], gold)
-        # Calibrating on partial labels would count every unmarked mention as an error.
-        return {} if self.partial_loss else {"judged": judged(found, gold)}
+        # Calibrating on labels with gaps would count unmarked mentions as errors, or never see an error.
+        has_gaps = self.recipe.partial or any(each.partial and each.partial.skips for each in records)
+        return {} if has_gaps else {"judged": judged(found, gold)}
 
     def test_step(self, batch: Batch, batch_index: int = 0, dataloader_idx: int = 0) -> None:
         self.validation_step(batch, batch_index)
@@ -157,6 +160,7 @@ class TaggerModule(LightningModule):
     def configure_callbacks(self) -> list[Callback]:
         return [
             Processes(),
+            Threads(),
             OptimiserGroups(),
             StateCaching(),
             GraphCapture(),
@@ -206,6 +210,7 @@ class TaggerModule(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoints.check_resumable(checkpoint, self)
+        checkpoints.restore_bonus(checkpoint, self)
 
     @classmethod
     def load_from_checkpoint(  # type: ignore[override]

@@ -114,7 +114,7 @@ def test_every_way_of_scoring_agrees_on_any_labels(runs, seed):
 def test_partial_labels_give_no_estimate_and_only_the_usual_calibration(runs, news_model):
     given = f"source.model={news_model}", "data=sample_posts", "data.partial=0.5"
     done = runs.here(*given, "data.dev=null", "out=held", command="adapt")
-    assert "only their recall can be trusted" in done.stdout
+    assert "only partly labelled" in done.stdout
     assert json.loads(Path("held/metrics.json").read_text())["estimate"] is None
     assert nerlift.load("held").model.network.head.calibration.tolist() == pytest.approx(fit_calibration([]))
     runs.here(*given, "out=whole", command="adapt")

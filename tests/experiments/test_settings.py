@@ -57,6 +57,7 @@ REFUSE = """
 """
 # These leave the model as it is, or need a file of their own. Other tests show their effects.
 ELSEWHERE = "out resume logger.kind method.fixed method.state_cache data.tag_names data.utf16_offsets"
+ELSEWHERE += " data.terms"
 
 
 def leaves(section, prefix=""):

@@ -175,12 +175,11 @@ def test_damage_after_opening_is_not_saved(vectors, tmp_path, cache):
         vectors.save(tmp_path / "new")
 
 
-def test_copies_hold_no_table_while_its_file_is_there(vectors, cache):
+def test_a_copy_shares_the_table_and_a_pickle_needs_no_file(vectors, cache):
     expected, pickled = vectors.lookup(WORDS), pickle.dumps(vectors)
     assert copy.deepcopy(vectors) is vectors
-    assert b"Paris" not in pickled
-    np.testing.assert_array_equal(pickle.loads(pickled).lookup(WORDS), expected)
     shutil.rmtree(cache)
+    np.testing.assert_array_equal(pickle.loads(pickled).lookup(WORDS), expected)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(vectors)).lookup(WORDS), expected)
 
 

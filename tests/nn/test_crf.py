@@ -3,7 +3,10 @@ from itertools import product
 import pytest
 import torch
 
-from nerlift import CRF, NerliftError, Span
+import nerlift
+from nerlift import CRF, NerliftError, Sentence, Span
+from nerlift.nn import numpy_crf
+from nerlift.nn.kernels import plain
 
 LABELS = ("A", "B")
 
@@ -25,14 +28,15 @@ def score(crf, emissions, spans):
             f"{part}-{label}" for part in ("S" if end - start == 1 else f"B{'I' * (end - start - 2)}E")
         ]
     tags = [0, *map(crf.tags.names.index, names), 0]
-    return emissions[range(len(names)), tags[1:-1]].sum() + crf.transitions[tags[:-1], tags[1:]].sum()
+    rows = ["OSBEI".index(crf.tags.names[tag][0]) for tag in tags] if crf.is_shared else tags
+    return emissions[range(len(names)), tags[1:-1]].sum() + crf.transitions[rows[:-1], rows[1:]].sum()
 
 
-@pytest.fixture(params=["auto", "plain"])
+@pytest.fixture(params=["auto", "plain", "shared"])
 def crf(request, monkeypatch):
-    monkeypatch.setenv("NERLIFT_KERNELS", request.param)
+    monkeypatch.setenv("NERLIFT_KERNELS", "plain" if request.param == "plain" else "auto")
     torch.manual_seed(0)
-    crf = CRF(LABELS)
+    crf = CRF(LABELS, shared=request.param == "shared")
     torch.nn.init.normal_(crf.transitions)
     return crf
 
@@ -91,3 +95,29 @@ def test_inputs_that_do_not_fit_are_refused(crf):
         crf(emissions.expand(2, 2, 9), torch.tensor([2, 2]), [[(1, 3, "A")], []])
     with pytest.raises(ValueError, match="not finite"):
         crf.decode(emissions * torch.nan, lengths)
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_the_numpy_decoder_equals_torchs_dense_one(shared):
+    torch.manual_seed(0)
+    crf, lengths = CRF("ABC", shared), torch.tensor([0, 7, 1, 300, 2, 0])
+    transitions, emissions = torch.randn_like(crf.transitions), 4 * torch.randn(310, 13)
+    rows, allowed = crf.rows_of_tags(), torch.from_numpy(crf.tags.allowed)
+    wanted = plain.crf_decode(emissions, transitions[rows][:, rows], allowed, lengths)
+    for path, evidence in (
+        numpy_crf.decode(emissions.numpy(), transitions.numpy(), lengths.numpy()),
+        plain.crf_decode(emissions, transitions, crf.allowed, lengths),
+    ):
+        assert (path == wanted[0]).all() and evidence == pytest.approx(wanted[1], abs=1e-4)
+
+
+def test_many_types_share_their_transitions_through_training_saving_and_adapting(news, posts, fit, tmp_path):
+    many = [Sentence(each.tokens, [(0, 1, f"T{number % 80}")]) for number, each in enumerate(news)]
+    module = nerlift.SourceModule.from_corpus(many, 8, base_settings={"units": 8})
+    fit(module, many, 2)
+    module.save_model(tmp_path / "model")
+    assert nerlift.load(tmp_path / "model").model.network.head.crf.transitions.shape == (5, 5)
+    assert nerlift.load(tmp_path / "model").tag(many) == module(many)
+    fewer, same = (nerlift.AdaptedModule.from_source(tmp_path / "model", each) for each in (posts, many))
+    assert len(fewer.network.head.crf.transitions) == len(fewer.network.head.crf.tags)
+    assert same.network.head.crf.is_shared and same.loss(many[:4]).isfinite()

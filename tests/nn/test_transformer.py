@@ -14,8 +14,8 @@ import nerlift
 from nerlift import NerliftError
 from nerlift.nn.bases.base import to_inputs
 from nerlift.nn.bases.transformer import bert_layers as transformer
+from nerlift.nn.bases.transformer.bert_weights import BERT_FAMILIES
 from nerlift.nn.bases.transformer.piece_windows import MOST_PIECES, PieceWindows
-from nerlift.nn.bases.transformer.pretrained import BERT_FAMILIES
 from nerlift.nn.text import Text
 from nerlift.tagging.opening import load_model
 from nerlift.text.schemes import spans_from_tags

@@ -1,4 +1,6 @@
 import os
+import pickle
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -94,3 +96,12 @@ print({"pytorch_lightning", "lightning", "hydra", "omegaconf"} & {*sys.modules})
 def test_code_is_compiled_even_where_no_cache_can_be_written():
     # A function with no file has nowhere for a cache, as in a read-only install with no home folder.
     assert run_python("from nerlift.jit import jit; print(jit()(lambda x: x + 1)(1))") == "2\n"
+
+
+@pytest.mark.parametrize("model", ["news_model", "hub_tagger"])
+def test_a_pickled_tagger_needs_no_file_and_holds_no_text_that_it_tagged(model, request, tmp_path, news):
+    folder = shutil.copytree(request.getfixturevalue(model), tmp_path / "model")
+    tagger, texts = nerlift.load(folder), [each.text for each in news[:20]] + ["Confidentialname came."]
+    wanted, content = tagger.tag(texts), pickle.dumps(tagger)
+    shutil.rmtree(folder)
+    assert pickle.loads(content).tag(texts) == wanted and b"Confidentialname" not in content

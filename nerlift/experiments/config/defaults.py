@@ -49,8 +49,10 @@ def _per_base(config: DictConfig, section: str) -> dict[str, Any]:
 
 def _kind(config: DictConfig) -> str:
     """The base is the source model's if the method starts from one, and otherwise `model`."""
-    if not (config.method.from_source and config.source.model):
+    if not config.method.from_source:
         return config.model.get("kind")
+    if not config.source.model:  # The run will choose one of the shipped transformers.
+        return "transformer"
     # A model may be yet to come, as in an experiment's plan. The run that opens it says what is wrong.
     with suppress(NerliftError, OSError):
         stored = model_config(config.source.model)

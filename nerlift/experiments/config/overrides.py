@@ -21,6 +21,7 @@ PATH_SETTINGS = {
     "embeddings.path",
     "gazetteer.path",
     "data.unlabelled",
+    "data.terms",
     "method.word_adapter.pairs",
     "method.word_adapter.source_counts",
     "method.word_adapter.target_counts",

@@ -13,11 +13,10 @@ _USAGE = {
     "adapt": """\
 Adapt a tagger to your own text and entity types.
 
-  nerlift adapt source.model=dslim/bert-base-NER data.train=mine.jsonl out=runs/mine
+  nerlift adapt data.train=mine.jsonl out=runs/mine
   nerlift tag runs/mine letters.txt
 
 You need to give:
-  source.model=MODEL    The tagger to start from: a hub id, a model folder or a run's folder
   data.train=FILE       Your labelled text, in any format that `nerlift check` reads
 """,
     "train": """\
@@ -32,6 +31,7 @@ You need to give:
 }
 _COMMON = """
 You may often want:
+  source.model=MODEL    Where `adapt` starts: nerlift:accurate (default), nerlift:fast, a hub id or a folder
   out=FOLDER            Where the run goes. By default, runs/DATE_TIME
   data.dev=FILE         Labelled text to choose the best weights on. By default, part of data.train
   data.test=FILE        Labelled text to score the finished model on
@@ -39,6 +39,7 @@ You may often want:
   trainer.max_epochs=N  How long to train. By default, it follows from the amount of text
   resume=true           Go on with a run that was stopped
   teacher=MODEL         Learn from that model's labels for the raw text in data.unlabelled=FILE
+  data.terms=FILE       Learn from a list of names, and from the raw text in data.unlabelled=FILE
   logger=wandb          Log to Weights & Biases
 
 To run every combination of several values, add -m, as in: -m seed=0,1,2 optim.lr=0.002,0.004

@@ -41,7 +41,9 @@ class Data(_DataRecipe):
     train: Any = None
     dev: Any = None
     test: Any = None
-    # Raw text, which `teacher` labels, and in which `gazetteer.use=[contexts]` looks for entries.
+    # A file of `TYPE<TAB>term` lines, or a folder with a list for each type.
+    terms: str | None = None
+    # Raw text, which `teacher` or `terms` labels, and in which `gazetteer.use=[contexts]` looks for entries.
     unlabelled: Any = None
     # In a table of raw text with several columns of prose, the one to read.
     unlabelled_column: str | None = None
@@ -165,6 +167,11 @@ class Settings:
     out: str = "???"
     # Go on with the run in `out` from its last checkpoint.
     resume: bool = False
+
+    @property
+    def adds_sentences(self) -> bool:
+        """Whether a teacher or a list adds to the training file, which makes a run too long to repeat."""
+        return bool(self.teacher or self.data.terms)
 
     def with_recipe(self, **changes: Any) -> "Settings":
         changed = deepcopy(self)

@@ -31,10 +31,13 @@ def unused(settings: Settings) -> Iterator[tuple[str, str]]:
         yield "method.transformer_lr", "optim.lr is set"
     if settings.trainer.get("gradient_clip_val") is not None:
         yield "optim.clip", "trainer.gradient_clip_val is set"
-    if method.final_fit is True and (data.dev or settings.teacher or data.fraction < 1):
-        yield "method.final_fit", "a run with a dev file, a teacher or data.fraction has no final fit"
-    if data.unlabelled and not (settings.teacher or (gazetteer.path and "contexts" in gazetteer.uses)):
-        yield "data.unlabelled", "only a teacher, or a gazetteer's contexts, reads raw text"
+    if method.final_fit is True and (data.dev or settings.adds_sentences or data.fraction < 1):
+        yield "method.final_fit", "a run with a dev file, a teacher, terms or data.fraction has no final fit"
+    if data.unlabelled and not (settings.adds_sentences or (gazetteer.path and "contexts" in gazetteer.uses)):
+        yield "data.unlabelled", "only a teacher, data.terms and a gazetteer's contexts read raw text"
+    if not data.train:
+        for name in ("sentences", "fraction", "partial"):
+            yield f"data.{name}", "it is about data.train, and there is none"
     if not data.unlabelled:
         yield "data.unlabelled_column", "there is no data.unlabelled"
     if not gazetteer.path:

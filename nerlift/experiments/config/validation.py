@@ -69,18 +69,24 @@ def _problems(settings: Settings) -> Iterator[str]:
             )
     if settings.teacher and not data.unlabelled:
         yield "A teacher needs raw text to label. Give data.unlabelled=FILE."
-    if not (data.train or settings.teacher):
+    if data.terms and not (data.train or data.unlabelled):
+        yield "data.terms needs text in which to find the terms. Give data.unlabelled=FILE."
+    if data.terms and settings.teacher:
+        yield "Give data.terms when you train the teacher, and not here."
+    if not (data.train or settings.adds_sentences):
         yield "There is no training data. Give data.train=FILE, or a named corpus such as data=sample_news."
-    if (data.folds or 0) > 1 and (data.dev or settings.teacher or data.fraction < 1):
-        yield "data.folds needs a run with no dev file, teacher or data.fraction. Leave out one or the other."
+    if (data.folds or 0) > 1 and (data.dev or settings.adds_sentences or data.fraction < 1):
+        yield "data.folds needs a run with no dev file, teacher, terms or data.fraction. Leave one out."
     if data.partial and (data.folds or 0) > 1:
         yield "data.folds needs complete labels to score against. Leave it out, or leave out data.partial."
     if data.partial and settings.teacher:
         yield "A teacher's labels are complete. Give data.partial when you train the teacher, and not here."
-    if data.partial and settings.gazetteer.path and {"rows", "contexts"} & {*settings.gazetteer.uses}:
-        yield "With data.partial, a gazetteer can only give features. Leave out gazetteer.use."
-    if method.from_source and not settings.source.model:
-        yield f"{method.name} starts from a source model. Give source.model=MODEL, or use `nerlift train`."
+    if (
+        (data.partial or data.terms)
+        and settings.gazetteer.path
+        and {"rows", "contexts"} & {*settings.gazetteer.uses}
+    ):
+        yield "With data.partial or data.terms, a gazetteer can only give features. Leave out gazetteer.use."
     if method.lam and not settings.source.data.train:
         yield f"{method.name} also trains on the source's data (lam). Give source.data.train=FILE."
     if not method.from_source and (

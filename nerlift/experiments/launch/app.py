@@ -4,9 +4,11 @@ import os
 import re
 import signal
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import Any
+from unittest.mock import patch
 
 import hydra
 from hydra.core.config_store import ConfigStore
@@ -78,7 +80,9 @@ def _run_hydra(
     command: str, task: Callable[[DictConfig], float | None], show_sweep: Callable[[list[Outcome]], None]
 ) -> None:
     try:
-        hydra.main(CONFIG_PATH, command, version_base="1.3")(task)()
+        # From Python 3.14 on, argparse refuses the help text of one of Hydra's options.
+        with patch.object(ArgumentParser, "_check_help", lambda *_: None, create=True):
+            hydra.main(CONFIG_PATH, command, version_base="1.3")(task)()
     except HydraException as error:
         raise hydra_error(error) from None
     except OmegaConfBaseException as error:

@@ -52,7 +52,8 @@ def side_by_side(teacher: Tagger, student: Tagger, corpora: Corpora) -> dict[str
     """Return the teacher's scores, and each model's speed and size."""
     parts, sentences = scored_parts(corpora), training_sentences(corpora.dev)
     scores = {
-        part: span_scores(gold, predictions(teacher.for_scoring(gold), gold)) for part, gold in parts.items()
+        part: span_scores(gold, predictions(teacher.for_scoring(gold).predict, gold))
+        for part, gold in parts.items()
     }
     seen = count_seen(sentences, teacher.trained_on) / len(sentences)
     return {

@@ -5,6 +5,7 @@ The best of many dev checks is no such estimate: with a small dev set, it is mos
 
 import logging
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from nerlift.experiments.run.evaluation import predictions
 from nerlift.experiments.run.inputs import Corpora
 from nerlift.experiments.run.refitting import Refit
 from nerlift.nn.calibration import UNCALIBRATED, calibrated, calibration_error, fit_calibration
+from nerlift.nn.layers import evaluating
 from nerlift.recipe import DEFAULTS_BY_KIND
 from nerlift.tagging.model import Model
-from nerlift.tagging.prediction import judged
-from nerlift.tagging.tagger import Tagger
+from nerlift.tagging.prediction import Tagged, judged, predict
 from nerlift.text.scoring.counts import score_records
 from nerlift.text.segmenting.pieces import rejoined
 from nerlift.text.sentence import Sentence, Span
@@ -43,9 +44,12 @@ class HeldOutPredictions:
 
     def add(self, model: Model, records: list[Sentence]) -> None:
         # The user's labels say nothing of the kept types.
-        tagger = Tagger(model.parts[-1])
-        tagger.model.network.head.calibrate(UNCALIBRATED)
-        found = predictions(tagger, records)
+        newest = model.parts[-1]
+        head, calibration = newest.network.head, newest.network.head.calibration.clone()
+        head.calibrate(UNCALIBRATED)
+        with evaluating(newest.network):
+            found = [*map(Tagged.judged_by, predictions(partial(predict, newest), records), records)]
+        head.calibration.copy_(calibration)
         self.records += records
         self.spans += [tagged.spans for tagged in found]
         self.judged += judged(found, [record.gold_spans for record in records])
@@ -65,7 +69,8 @@ class HeldOutPredictions:
 
 
 def wanted_folds(settings: Settings) -> int:
-    data, is_cheap = settings.data, DEFAULTS_BY_KIND[str(settings.base)].is_cheap and not settings.teacher
+    data = settings.data
+    is_cheap = DEFAULTS_BY_KIND[str(settings.base)].is_cheap and not settings.adds_sentences
     return data.folds or (FOLDS if is_cheap and data.fraction == 1 and not data.partial else 1)
 
 

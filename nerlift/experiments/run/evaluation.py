@@ -1,7 +1,7 @@
 """A finished model's scores, and how it differs from its source."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +16,17 @@ from nerlift.text.alignment import covering_tokens
 from nerlift.text.scoring.counts import NO_ENTITY, count_spans, score_records, scores_from_counts
 from nerlift.text.sentence import Sentence
 
-_MAPPED_SENTENCES = 1000
+_MAPPED_SENTENCES = 300
 _RECORDS_AT_ONCE = 512
 
 
 def evaluate(tagger: Tagger, parts: Mapping[str, list[Sentence]], test_predictions: Path) -> dict[str, Any]:
     metrics: dict[str, Any] = {"calibration_error": {}}
     for part, gold in parts.items():
-        found = predictions(tagger.for_scoring(gold), gold)
+        found = predictions(tagger.for_scoring(gold).predict, gold)
         metrics[part] = span_scores(gold, found)
-        metrics["calibration_error"][part] = calibration_error(judged(found, [r.gold_spans for r in gold]))
+        scored = [*map(Tagged.judged_by, found, gold)]
+        metrics["calibration_error"][part] = calibration_error(judged(scored, [r.gold_spans for r in gold]))
         if part == "test":
             tagged = map(Tagged.applied_to, found, gold)
             with atomic(test_predictions) as draft, draft.open("wb") as file:
@@ -37,11 +38,13 @@ def scored_parts(corpora: Corpora) -> dict[str, list[Sentence]]:
     return {part: gold for part, gold in (("dev", corpora.dev), ("test", corpora.test)) if gold}
 
 
-def predictions(tagger: Tagger, records: Sequence[Sentence]) -> list[Tagged]:
+def predictions(
+    predict: Callable[[Sequence[Sentence]], list[Tagged]], records: Sequence[Sentence]
+) -> list[Tagged]:
     found: list[Tagged] = []
     with showing_progress("Scoring", len(records)) as reach:
         for start in range(0, len(records), _RECORDS_AT_ONCE):
-            found += tagger.predict(records[start : start + _RECORDS_AT_ONCE])
+            found += predict(records[start : start + _RECORDS_AT_ONCE])
             reach(len(found))
     return found
 
@@ -56,7 +59,8 @@ def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[s
     report: dict[str, Any] = {}
     for part, gold in [*scored_parts(corpora).items()][-1:] if shared else ():
         counts = count_spans(
-            [record.gold_spans for record in gold], [found.spans for found in predictions(source, gold)]
+            [record.gold_spans for record in gold],
+            [found.spans for found in predictions(source.predict, gold)],
         )
         report[part] = scores_from_counts({label: counts[label] for label in shared if label in counts})
     dropped = [label for label in source.labels if label not in adapted.labels]
@@ -68,7 +72,7 @@ def before_adapting(source: Tagger, adapted: Tagger, corpora: Corpora) -> dict[s
 def _label_map(source: Tagger, train: Sequence[Sentence]) -> dict[str, dict[str, float]]:
     """For each new type, the shares of its tokens that the source gives to each of its own."""
     said: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for sentence, found in zip(train, predictions(source, train), strict=True):
+    for sentence, found in zip(train, predictions(source.predict, train), strict=True):
         labels = {
             token: label
             for start, end, label in covering_tokens(sentence.offsets, found.spans)

@@ -14,7 +14,7 @@ from nerlift.experiments.config.corpora import PREFIX
 from nerlift.experiments.config.overrides import PATH_SETTINGS
 from nerlift.experiments.config.settings import RANKS, Settings
 from nerlift.experiments.run.inputs import digest, paths
-from nerlift.lexicon.hub import hub_config, is_hub_id, model_folder
+from nerlift.lexicon.hub import SHIPPED, hub_config, is_hub_id, model_folder
 
 Identity = dict[str, Any]
 
@@ -47,6 +47,8 @@ def identity_of(settings: Settings) -> Identity:
         if key in _MODELS and is_hub_id(value):
             # The hub's cache names a folder after its commit.
             identity[key] = {"name": value, "revision": hub_config(value).parent.name}
+        elif key in _MODELS and value.startswith(SHIPPED):
+            identity[key] = {"content": [digest(model_folder(value))]}
         elif key not in _PATH_OR_NAME or _is_path(value):
             found = paths(value, key)
             identity[key] = {

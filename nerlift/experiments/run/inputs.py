@@ -6,6 +6,7 @@ from collections.abc import Iterator, Set
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from nerlift.formats.raw_text import iter_documents
 from nerlift.formats.reading import ReadOptions, align_types, read_records
 from nerlift.lexicon import vectors
 from nerlift.lexicon.vectors.cache import content_digest
+from nerlift.text.partial import with_own_types
 from nerlift.text.segmenting.pieces import rejoined, training_sentences
 from nerlift.text.sentence import Sentence
 from nerlift.text.splits.fingerprints import count_seen, is_seen
@@ -49,6 +51,10 @@ class Corpora:
     folds: list[list[int]] = field(default_factory=list)
     is_dev_seen: bool = False
 
+    def is_dev_partial(self, data: Data) -> bool:
+        """Whether dev has mentions that are not marked, which makes its F1 no guide."""
+        return bool(data.partial and self.folds) or any(r.partial and r.partial.skips for r in self.dev)
+
 
 def paths(locations: Any, setting: str) -> list[Path]:
     """Return the files of a setting that holds one location, a list of them or none."""
@@ -78,13 +84,14 @@ def read(locations: Any, setting: str, options: ReadOptions | None = None) -> li
     elif isinstance(names, str) and os.path.isfile(names):  # noqa: PTH113 (Path raises on a long list)
         others = [Path(names)]
     files = paths(locations, setting)
-    return [
-        replace(record, document=str(number))
-        if len(files) >= _DOCUMENT_FILES and not record.document
-        else record
-        for number, path in enumerate(files, 1)
-        for record in _read_once(path, options, *map(digest, [path, *others]))
-    ]
+    parts = [_read_once(path, options, *map(digest, [path, *others])) for path in files]
+    if len(files) >= _DOCUMENT_FILES:
+        return [
+            record if record.document else replace(record, document=str(number))
+            for number, records in enumerate(parts, 1)
+            for record in records
+        ]
+    return with_own_types([*zip(map(str, files), align_types(parts), strict=True)])
 
 
 @lru_cache(maxsize=32)
@@ -121,11 +128,14 @@ def read_corpora(data: Data, folds: int = 1, trained_on: Set[int] = frozenset())
 
 def _held_out(labelled: list[Sentence], test: list[Sentence], count: int, trained_on: Set[int]) -> Corpora:
     labelled = [*with_documents(labelled)]
-    seen, folds = [is_seen(sentence, trained_on) for sentence in labelled], []
+    seen, folds = [is_seen(sentence, trained_on) for sentence in labelled], list[list[int]]()
+    skips = [bool(sentence.partial and sentence.partial.skips) for sentence in labelled]
     if any(seen):
         log.info("The source model was trained on %s of these sentences already.", f"{sum(seen):,}")
-        with suppress(NerliftError):
-            folds = folds_of(labelled, count, seen)
+    for unfit in ([*map(or_, seen, skips)], seen):
+        if any(unfit) and not folds:
+            with suppress(NerliftError):
+                folds = folds_of(labelled, count, unfit)
     is_dev_seen = any(seen) and not folds
     folds = folds or folds_of(labelled, 1 if is_dev_seen else count)
     train, dev = divided(labelled, folds[0])

@@ -19,9 +19,10 @@ from nerlift.experiments.run.estimate import HeldOutPredictions, cross_validate,
 from nerlift.experiments.run.evaluation import before_adapting, evaluate, scored_parts
 from nerlift.experiments.run.gazetteers import use_gazetteer
 from nerlift.experiments.run.identity import identity_of
-from nerlift.experiments.run.inputs import Corpora, read_corpora
+from nerlift.experiments.run.inputs import Corpora, raw_records, read_corpora
 from nerlift.experiments.run.refitting import Refit, has_final_fit
 from nerlift.experiments.run.resuming import RunCheckpoints
+from nerlift.experiments.run.term_lists import with_terms
 from nerlift.experiments.run.trainers import (
     REFUSALS,
     build_trainer,
@@ -35,6 +36,7 @@ from nerlift.tagging.folder import save_model
 from nerlift.tagging.model import Model
 from nerlift.tagging.tagger import Tagger, load
 from nerlift.text.entity_types import count_types
+from nerlift.training.adapting.default_source import default_source
 from nerlift.training.checkpoints import read_checkpoint
 from nerlift.training.data import NerDataModule
 from nerlift.training.modules import TaggerModule
@@ -58,6 +60,9 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         source = open_source(settings, typed)
         trained_on = source.history.trained_on if source else frozenset()
         corpora = read_corpora(settings.data, wanted_folds(settings), trained_on)
+        if settings.method.from_source and not source:
+            settings.source.model = default_source(corpora.train or raw_records(settings.data))
+            source = open_source(settings, typed)
         types = count_types(corpora.train + corpora.dev + corpora.test)
         teacher = open_teacher(settings, types)
     if source:
@@ -66,11 +71,17 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         settings.model = {**base_settings(settings.model["kind"]), **settings.model}
     if teacher:
         corpora = with_raw_text(settings, teacher, corpora)
+    if settings.data.terms:
+        corpora = with_terms(settings, source, corpora)
+    checkpoints.keeps_last = corpora.is_dev_partial(settings.data)
     with showing_progress("Preparing the network"):
         gazetteer = use_gazetteer(settings, corpora)
         corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
         module = build_module(settings, source, corpora, gazetteer.features, teacher)
         data = NerDataModule(corpora.train, corpora.dev, None, settings.data.batch_size, seed=settings.seed)
+    # A transformer is quick to open again, and too large to keep through the fit for nothing.
+    is_large = module.network.base.defaults.is_stacked
+    source = None if is_large else source
     if settings.resume:
         _check_checkpoints(out)
     tracking = Tracking(settings, out, is_first)
@@ -81,6 +92,9 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         if not is_first:
             return
         device = trainer.strategy.root_device
+        _free_optimiser(trainer, module)
+        if is_large and (source := open_source(settings, Typed())):
+            source.respell(types)
         model, metrics = _chosen_model(
             settings, out, source, corpora, module, trainer, checkpoints.best_f1 is not None
         )
@@ -107,7 +121,9 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
             "steps": trainer.global_step,
             "seconds": round(checkpoints.seconds, 1),
         }
-        tracking.report(metrics, Tagger(module.model) if metrics["final_fit"] else tagger, corpora.dev)
+        tracking.report(
+            metrics, Tagger(module.model, copy_weights=False) if metrics["final_fit"] else tagger, corpora.dev
+        )
         run_folder.write_metrics(out, metrics)
 
 
@@ -149,12 +165,20 @@ def _chosen_model(
     metrics: dict[str, Any] = {"calibration_error": {}, "final_fit": is_refitted}
     scores = held_out.scores(is_refitted)
     if settings.data.partial:
-        metrics["marked_share"], metrics["is_dev_partial"] = module.recipe.partial, bool(corpora.folds)
+        metrics["marked_share"] = module.recipe.partial
+    if corpora.is_dev_partial(settings.data):
+        metrics["is_dev_partial"] = True
     is_fair = not (corpora.is_dev_seen or metrics.get("is_dev_partial"))
     metrics["estimate"] = {"folds": held_out.folds, **scores} if is_fair else None
     if corpora.folds:
         metrics["dev"], metrics["calibration_error"]["dev"] = scores, held_out.calibration_error()
     return model, metrics
+
+
+def _free_optimiser(trainer: Trainer, module: TaggerModule) -> None:
+    module.zero_grad()
+    for optimiser in trainer.optimizers:
+        optimiser.state.clear()
 
 
 def _check_checkpoints(out: Path) -> None:

@@ -27,7 +27,7 @@ MOST_SENTENCES = 2000
 def has_final_fit(settings: Settings, corpora: Corpora) -> bool:
     """Not with a fraction of the data, which the whole held-out part would swell."""
     wanted = settings.method.final_fit
-    is_possible = bool(corpora.folds) and settings.data.fraction == 1 and not settings.teacher
+    is_possible = bool(corpora.folds) and settings.data.fraction == 1 and not settings.adds_sentences
     return is_possible and (len(corpora.train) <= MOST_SENTENCES if wanted == "auto" else wanted)
 
 

@@ -31,6 +31,8 @@ class RunCheckpoints(Checkpoint):
     def __init__(self, out: Path, seed: int) -> None:
         self.out, self.seed, self.signals = out, seed, HeldSignals()
         self.best_f1: float | None = None
+        # For a dev set with unmarked mentions, whose F1 falls as more of those are found.
+        self.keeps_last = False
         self.has_started = self._has_ended = self._was_checked = False
         self._started = self._saved = time.monotonic()
 
@@ -77,7 +79,8 @@ class RunCheckpoints(Checkpoint):
         if trainer.sanity_checking:
             return
         self._was_checked, f1 = True, float(trainer.callback_metrics["dev/f1"])
-        if self.best_f1 is None or f1 >= self.best_f1:  # Of equals, the later has learnt more.
+        # Of equals, the later has learnt more.
+        if self.keeps_last or self.best_f1 is None or f1 >= self.best_f1:
             self.best_f1 = f1
             trainer.save_checkpoint(self.out / BEST, weights_only=True)
 

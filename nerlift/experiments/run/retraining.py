@@ -33,9 +33,9 @@ def as_its_run_did(model: str) -> tuple[Fit, Model | None]:
     """Return a way to train with the settings of the run that made the model, and that run's source."""
     run = model_folder(model).resolve().parent
     settings = _settings_of(run)
-    if settings.teacher:
+    if settings.adds_sentences:
         raise NerliftError(
-            f"{model} was distilled from a teacher, which takes too long to repeat. {_INSTEAD}"
+            f"{model} learnt from a teacher or from terms, which takes too long to repeat. {_INSTEAD}"
         )
     if settings.method.psi == "auto":
         settings = settings.with_recipe(psi=run_folder.read_metrics(run)["psi"])
@@ -71,5 +71,5 @@ def _settings_of(run: Path) -> Settings:
         raise NerliftError(f"{path} does not say how the model was trained. {_INSTEAD}") from None
     settings.trainer["enable_progress_bar"] = False
     if not torch.cuda.is_available():
-        settings.trainer |= {"accelerator": "cpu", "precision": 32}
+        settings.trainer |= {"accelerator": "cpu", "precision": "auto"}
     return settings

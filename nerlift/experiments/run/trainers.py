@@ -27,7 +27,7 @@ from nerlift.training.checkpoints import RunCheckpointIO
 from nerlift.training.internals import leave_signals_alone
 from nerlift.training.modules import TaggerModule
 from nerlift.training.schedule import dev_checks
-from nerlift.training.trainers import make_trainer
+from nerlift.training.trainers import make_trainer, mixed_precision
 
 REFUSALS = (MisconfigurationException, ValueError, TypeError)
 _NOT_SETTINGS = {"callbacks", "logger", "plugins", "default_root_dir", "enable_checkpointing"}
@@ -49,6 +49,9 @@ def trainer_arguments(settings: Settings, sentences: int) -> dict[str, Any]:
     arguments = dict(settings.trainer)
     if arguments.get("accelerator") == "auto" and not torch.cuda.is_available():
         arguments["accelerator"] = "cpu"  # Not Apple's GPU, on which packed LSTMs are slow and fragile.
+    if arguments.get("precision") == "auto":
+        is_wide = DEFAULTS_BY_KIND[str(settings.base)].is_stacked
+        arguments["precision"] = mixed_precision(arguments.get("accelerator", "auto")) if is_wide else 32
     if arguments.get("max_epochs") is None:
         by_size = DEFAULTS_BY_KIND[str(settings.base)].default_epochs(sentences)
         arguments["max_epochs"] = (
@@ -80,7 +83,9 @@ def build_trainer(
         arguments["check_val_every_n_epoch"], patience = dev_checks(
             epochs, base.defaults.dev_checks, patience
         )
-    callbacks: list[Callback] = [DevPatience(patience), checkpoints, *tracking.callbacks()]
+    callbacks: list[Callback] = [checkpoints, *tracking.callbacks()]
+    if not checkpoints.keeps_last or (arguments["max_epochs"] < 0 and not _max_steps(arguments)):
+        callbacks.insert(0, DevPatience(patience))
     if arguments.get("enable_progress_bar", True):
         callbacks.append(Progress())
     # Under Slurm, Lightning resumes from any hpc_ckpt_* file that it finds in its root folder.

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
+from msgspec.structs import replace
+
 from nerlift.formats.read_options import Reading
 from nerlift.formats.repairs.draft import Draft, Mark, Review
 
@@ -34,6 +36,11 @@ def settle(
     ranked = sorted(versions, key=lambda version: version[0].rank)[::-1]
     review, best = ranked[0]
     reading.part = best.part
+    if any(each.is_partial for each, _ in ranked):
+        rejected = sorted({span for each, _ in ranked for span in each.rejected})
+        best.review = replace(
+            review, is_partial=all(each.is_partial for each, _ in ranked), rejected=rejected
+        )
     if all(
         _labels(draft) == _labels(best) for each, draft in ranked if _labels(draft) or not each.is_partial
     ):
@@ -60,15 +67,18 @@ def _merged(
     """An earlier span stays unless a later one overlaps it, or a later pass looked for its type."""
     kept: list[Mark] = []
     judged: set[str] = set()
+    rejected: set[tuple[int, int, str]] = set()
     sought_by: defaultdict[str, set[str | None]] = defaultdict(set)
     is_disputed = False
     for review, draft in ranked:
         places = {(mark.start, mark.end, mark.label) for mark in kept}
+        rejected.update(review.rejected)
         added = []
         for mark in draft.marks:
             before = bisect_left(kept, mark.end, key=attrgetter("start"))
             # One person's passes can share a session, so only other sessions show what they looked for.
             was_sought = mark.label in judged or not sought_by[mark.label] <= {review.session}
+            was_sought |= (mark.start, mark.end, mark.label) in rejected
             if not was_sought and not (before and kept[before - 1].end > mark.start):
                 added.append(mark)
             elif (mark.start, mark.end, mark.label) not in places:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from nerlift.text.sentence import Columns, Offsets
+from nerlift.text.sentence import Columns, Offsets, Span
 
 
 class BadSpan(Exception):
@@ -30,12 +30,14 @@ class Review(Struct, frozen=True):
         rank: The highest wins: ground truth first, then the latest.
         session: Set where annotations add to each other. It names the pass that made this one.
         is_partial: The person judged these spans alone, and not the rest of the text.
+        rejected: The spans that they said no to.
     """
 
     task: Hashable
     rank: tuple[bool, float] = (False, 0.0)
     session: str | None = None
     is_partial: bool = False
+    rejected: Sequence[Span] = ()
 
 
 class Draft(Struct):

@@ -11,7 +11,7 @@ from nerlift.formats.repairs.tags import OTHER
 from nerlift.text.alignment import columns_for, split_at, trimmed
 from nerlift.text.schemes import tagged_ranges
 from nerlift.text.segmenting.tokeniser import cut
-from nerlift.text.sentence import Offsets, Sentence, Span, joined_offsets
+from nerlift.text.sentence import Offsets, Partial, Sentence, Span, joined_offsets
 
 _EMPTY_SPANS = "spans that cover no text, left out"
 _START = attrgetter("start")
@@ -96,7 +96,14 @@ def sentence_of(reading: Reading, draft: Draft) -> Sentence:
         draft.line,
         is_raw=is_raw,
         overlapped=overlapped,
+        partial=_partial(draft) if draft.review and draft.review.is_partial else None,
     )
+
+
+def _partial(draft: Draft) -> Partial:
+    accepted = {(mark.start, mark.end, mark.label) for mark in draft.marks}
+    rejected = draft.review.rejected if draft.review else ()
+    return Partial(skips=True, rejected=[span for span in rejected if span not in accepted])
 
 
 def _over_whole_tokens(offsets: Offsets, marks: Sequence[Mark]) -> list[tuple[int, int, str]]:

@@ -7,7 +7,7 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.hub import DEFAULT_ENCODER, hub_file
+from nerlift.lexicon.hub import DEFAULT_ENCODER, SHIPPED, hub_file, model_config, model_folder
 from nerlift.lexicon.vectors.cache import cached_vectors, content_digest
 from nerlift.lexicon.vectors.encoders import encoder_arrays, encoder_files, piece_arrays
 from nerlift.lexicon.vectors.files import read_vector_file
@@ -29,6 +29,10 @@ GLOVE_ARCHIVES = {
 def subword_vectors(model: str | PathLike[str] = DEFAULT_ENCODER, dim: int = 200) -> WordVectors:
     """The mean of an encoder's input vectors over a word's pieces. `model` is a hub id or a folder."""
     name = origin = location = str(model)
+    if location.startswith(SHIPPED):
+        if pinned := model_config(location).get("pinned"):
+            return subword_vectors(pinned["repository"], dim)
+        return load_vectors(model_folder(location))
     if Path(model).is_dir():
         name, origin = Path(model).resolve().name, " ".join(map(content_digest, encoder_files(location)))
     elif isinstance(model, PathLike) or location.startswith((".", "/", "~")):

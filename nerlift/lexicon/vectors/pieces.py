@@ -23,6 +23,7 @@ class PieceCutter:
     def __init__(self, tokenizer_json: str, respell: bool = True) -> None:
         from tokenizers import Tokenizer
 
+        self._arguments = tokenizer_json, respell
         tokenizer: Any = Tokenizer.from_str(tokenizer_json)
         # Version 1 encodes through a compiled object. The transformers library still needs version 0.
         if hasattr(tokenizer, "compile"):
@@ -35,6 +36,13 @@ class PieceCutter:
         self._prefix = "" if twice == alone * 2 else " "
         self._respell, self._whole = respell, _whole_words(self.vocabulary) if respell else {}
         self._remembered = dict(self._whole)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Not the words that it remembers, which are the user's text.
+        return type(self), self._arguments
+
+    def __deepcopy__(self, memo: object) -> "PieceCutter":
+        return self
 
     @property
     def vocabulary(self) -> dict[str, int]:

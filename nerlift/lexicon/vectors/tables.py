@@ -9,14 +9,12 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-from safetensors.numpy import save_file
-from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
+from xxhash import xxh3_64_intdigest
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors.arrays import ArrayFile
 from nerlift.lexicon.vectors.coverage import lettered, warn_if_unfit
 from nerlift.lexicon.vectors.pieces import PieceCutter
-from nerlift.lexicon.vectors.pooling import pool
 from nerlift.storage import atomic
 
 FORMAT = 1
@@ -39,14 +37,16 @@ class WordVectors(ABC):
         self.name, self.fingerprint = name, fingerprint
         self._file = file
         self._verify()
-        self._table = file["table"]
-        if self._table.dtype != np.float16 or self._table.ndim != 2:
+        self.table = file["table"]
+        if self.table.dtype != np.float16 or self.table.ndim != 2:
             raise ValueError("the table is not a float16 matrix")
-        self.dim: int = self._table.shape[1]
+        self.dim: int = self.table.shape[1]
 
     def lookup(self, words: Sequence[str]) -> np.ndarray:
         """Return float32 vectors `[len(words), dim]`, with zeros for a word that has none."""
-        return pool(self._table, *self._rows(words))
+        from nerlift.lexicon.vectors.pooling import pool  # An exported model has no Numba.
+
+        return pool(self.table, *self.rows(words))
 
     def coverage(self, counts: Mapping[str, int]) -> str:
         """Say in one line how much of a corpus, given as word counts, has vectors."""
@@ -61,7 +61,7 @@ class WordVectors(ABC):
     def warn_if_unfit(self, counts: Mapping[str, int]) -> None:
         words = [*(counts := lettered(counts))]
         is_known = next(iter(self._covered(words).values()))
-        warn_if_unfit(self.name, counts, is_known, self._rows(words)[1], len(self._table))
+        warn_if_unfit(self.name, counts, is_known, self.rows(words)[1], len(self.table))
 
     @property
     def size(self) -> int:
@@ -80,7 +80,7 @@ class WordVectors(ABC):
         """Return the known words in the table's order: that of falling frequency, except in spaCy's."""
 
     @abstractmethod
-    def _rows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def rows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """Return the table rows that the words use, in order, and how many each word uses."""
 
     @abstractmethod
@@ -88,7 +88,7 @@ class WordVectors(ABC):
         """Return, for each claim that `coverage` makes, which words it holds for. The first: known."""
 
     def _verify(self) -> None:
-        if xxh3_128_hexdigest(self._file.content) != self.fingerprint:
+        if self._file.digest() != self.fingerprint:
             raise _damaged(self._file.path.parent, f"{TABLE_FILE} does not match {MANIFEST_FILE}")
 
     def __repr__(self) -> str:
@@ -113,7 +113,7 @@ class WordTable(WordVectors):
             raise ValueError("the word index has the wrong types")
         if self._keys.shape != self._key_rows.shape or self._keys.ndim != 1:
             raise ValueError("the word index has the wrong shape")
-        if not 0 <= self._key_rows.min() <= self._key_rows.max() < len(self._table):
+        if not 0 <= self._key_rows.min() <= self._key_rows.max() < len(self.table):
             raise ValueError("the word index points outside the table")
 
     @staticmethod
@@ -135,7 +135,7 @@ class WordTable(WordVectors):
         rows[self._keys.take(places, mode="clip") != keys] = -1
         return rows
 
-    def _rows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def rows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         rows = self._exact_rows(words)
         retries = [
             (index, spelling)
@@ -151,7 +151,7 @@ class WordTable(WordVectors):
         return rows[found], found.astype(np.int64)
 
     def _covered(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        return {"have a vector": self._rows(words)[1] > 0}
+        return {"have a vector": self.rows(words)[1] > 0}
 
 
 class SubwordTable(WordVectors):
@@ -171,21 +171,21 @@ class SubwordTable(WordVectors):
         vocabulary = self._cutter.vocabulary
         pieces = sorted(vocabulary, key=vocabulary.__getitem__)
         words = list(dict.fromkeys(piece.lstrip("Ġ▁") for piece in pieces))
-        rows, sizes = self._rows(words)
+        rows, sizes = self.rows(words)
         whole = np.flatnonzero(self._covered(words)["are one whole piece"])
         order = rows[sizes.cumsum()[whole] - 1].argsort(kind="stable")
         return [words[index] for index in whole[order]]
 
-    def _rows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def rows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         rows, sizes = self._cutter.cut(words)
-        if rows.view(np.uint32).max(initial=0) >= len(self._table):
+        if rows.view(np.uint32).max(initial=0) >= len(self.table):
             raise _damaged(self._file.path.parent, "the tokenizer has more pieces than the table")
         return rows, sizes
 
     def _covered(self, words: Sequence[str]) -> dict[str, np.ndarray]:
-        rows, sizes = self._rows(words)
+        rows, sizes = self.rows(words)
         known = sizes > 0
-        is_unknown = self._table.view(np.uint16).max(axis=1) == 0
+        is_unknown = self.table.view(np.uint16).max(axis=1) == 0
         known[np.repeat(np.arange(len(words)), sizes)[is_unknown[rows]]] = False
         return {"are spelled by known pieces": known, "are one whole piece": known & (sizes == 1)}
 
@@ -194,9 +194,11 @@ _KINDS: dict[str, type[WordVectors]] = {WordTable.kind: WordTable, SubwordTable.
 
 
 def write_vectors(folder: Path, kind: str, name: str, arrays: dict[str, np.ndarray]) -> None:
+    from safetensors.numpy import save_file
+
     folder.mkdir()
     save_file(arrays, folder / TABLE_FILE)
-    _write_manifest(folder, kind, name, xxh3_128_hexdigest(ArrayFile(folder / TABLE_FILE).content))
+    _write_manifest(folder, kind, name, ArrayFile(folder / TABLE_FILE).digest())
     # safetensors makes its file private, which would keep a service's account from reading the model.
     (folder / TABLE_FILE).chmod((folder / MANIFEST_FILE).stat().st_mode)
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn import kernels
 from nerlift.nn.bases.base import Front, Inputs, Vectors, WordBase, repeated
+from nerlift.nn.bases.symbols import words_and_letters
 from nerlift.nn.bases.words import Lookup, PretrainedWords, Speller
 from nerlift.nn.layers import BiLSTM
 from nerlift.nn.rows import gather
@@ -70,14 +71,7 @@ class BiLSTMBase(WordBase):
             self.words.extend(repeated(_tokens(train)))
 
     def read(self, text: Text) -> dict[str, np.ndarray]:
-        words, index = text.distinct_words()
-        letters, word_lengths = self.chars.read(words)
-        return {
-            "words": self.words.read(words),
-            "letters": letters,
-            "word_lengths": word_lengths,
-            "index": index,
-        }
+        return words_and_letters(text, self.words.read, self.chars.reader)
 
     def forward(self, inputs: Inputs, front: Front | None = None) -> Tensor:
         lengths = inputs["lengths"]

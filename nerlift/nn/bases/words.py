@@ -8,10 +8,8 @@ from torch import Tensor, nn
 
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn import kernels
+from nerlift.nn.bases.symbols import Alphabet, numbered, rows_of
 from nerlift.nn.layers import BiLSTM
-
-# A longer word, such as a link, is spelled by its two ends.
-LONGEST_SPELLING = 24
 
 
 class PretrainedWords(nn.Module):
@@ -39,7 +37,7 @@ class Lookup(nn.Module):
     def __init__(self, symbols: Iterable[str], width: int) -> None:
         super().__init__()
         self.width = width
-        self.rows = {symbol: row for row, symbol in enumerate(symbols, 1)}
+        self.rows = numbered(symbols)
         self.table = nn.Parameter(torch.randn(len(self.rows) + 1, width) / 2)
         self.table.data[0] = 0
 
@@ -48,11 +46,11 @@ class Lookup(nn.Module):
         known, symbols = self.rows, [*dict.fromkeys([*self.rows, *symbols])]
         if sort:
             symbols.sort()
-        self.rows = {symbol: row for row, symbol in enumerate(symbols, 1)}
+        self.rows = numbered(symbols)
         self.table = nn.Parameter(self.table.data[[0, *(known.get(symbol, 0) for symbol in symbols)]])
 
     def read(self, symbols: Iterable[str]) -> np.ndarray:
-        return np.array([self.rows.get(symbol, 0) for symbol in symbols], np.int64)
+        return rows_of(self.rows, symbols)
 
     def forward(self, rows: Tensor) -> Tensor:
         return self.table.index_select(0, rows)
@@ -65,7 +63,7 @@ class Speller(nn.Module):
         super().__init__()
         self.letters = Lookup(alphabet, dim)
         self.lstm = BiLSTM(dim, units)
-        self._index_alphabet()
+        self.reader = Alphabet(self.alphabet)
 
     @property
     def alphabet(self) -> str:
@@ -73,7 +71,7 @@ class Speller(nn.Module):
 
     def extend(self, alphabet: str) -> None:
         self.letters.extend(alphabet, sort=False)
-        self._index_alphabet()
+        self.reader = Alphabet(self.alphabet)
 
     @torch.no_grad()
     def group_letters(self) -> None:
@@ -86,23 +84,7 @@ class Speller(nn.Module):
         classes = [letter.islower() + 2 * letter.isupper() + 3 * letter.isdigit() for letter in rows]
         table[1:] = table[lower] + torch.randn(4, table.shape[1])[classes]
 
-    def _index_alphabet(self) -> None:
-        codes = _code_points(self.alphabet)
-        self._rows = np.zeros(codes.max(initial=0) + 2, np.int64)
-        self._rows[codes] = np.arange(1, len(codes) + 1)
-
-    def read(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Return the rows of all the words' characters, and each word's length."""
-        end = LONGEST_SPELLING // 2
-        spellings = [word if len(word) <= LONGEST_SPELLING else word[:end] + word[-end:] for word in words]
-        rows = self._rows.take(_code_points("".join(spellings)), mode="clip")
-        return rows, np.fromiter(map(len, spellings), np.int64, len(spellings))
-
     def forward(self, rows: Tensor, lengths: Tensor) -> Tensor:
-        if len(rows) < len(self.letters.table):
+        if not torch.compiler.is_exporting() and len(rows) < len(self.letters.table):
             return self.lstm.over_parts([self.letters(rows)], lengths, final=True)
         return self.lstm.over_parts([self.letters.table], lengths, rows, final=True)
-
-
-def _code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)

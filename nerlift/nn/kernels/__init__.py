@@ -28,6 +28,8 @@ __all__ = ["LstmWeights", "backend", "bilstm", "crf_decode", "crf_loss", "dropou
 
 def backend(tensor: Tensor) -> ModuleType:
     """Choose by a tensor's device and type, and by `NERLIFT_KERNELS`: `auto`, `plain` or `triton`."""
+    if torch.compiler.is_exporting():
+        return import_module("nerlift.nn.kernels.traced")
     choice = os.environ.get("NERLIFT_KERNELS", "auto")
     if choice not in ("auto", "plain", "triton"):
         raise NerliftError(f"NERLIFT_KERNELS is {choice!r}. Set it to auto, plain or triton.")
@@ -84,7 +86,10 @@ def crf_loss(
     tags: Int[Tensor, "token"],
     lengths: Int[Tensor, "sentence"],
 ) -> Float[Tensor, ""]:
-    """Return the summed negative log-likelihood. Tag 0 stands before and after every sentence."""
+    """Return the summed negative log-likelihood. Tag 0 stands before and after every sentence.
+
+    If all the types share their transitions, `transitions` and `allowed` are those of one type.
+    """
     return backend(emissions).crf_loss(emissions, transitions, allowed, tags, lengths)
 
 

@@ -1,6 +1,6 @@
 """The kernels in torch's own operators, for every device, precision and size."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +8,7 @@ import torch
 from jaxtyping import Float
 from torch import Generator, Tensor
 
-# Finite, so that a tag that cannot be reached gets a gradient of zero and not NaN.
-FORBIDDEN = -1e9
+from nerlift.nn.kernels.moves import Combine, Moves, moves_of
 
 
 class LstmWeights(NamedTuple):
@@ -81,14 +80,12 @@ def dropout(values: Tensor, rate: float) -> Tensor:
     return torch.nn.functional.dropout(values, rate)
 
 
-def _scan(
-    emissions: Tensor, transitions: Tensor, places: Tensor, sizes: Tensor, combine: Callable[..., Tensor]
-) -> Tensor:
+def _scan(emissions: Tensor, moves: Moves, places: Tensor, sizes: Tensor, combine: Combine) -> Tensor:
     """Return, for each token and tag, the combined score of the paths that lead to it, less its emission."""
     scores = emissions.index_select(0, places).split(sizes.tolist())
-    reached = [transitions[0].expand_as(scores[0])]
+    reached = [moves.after(places.new_zeros(1)).expand_as(scores[0])]
     for earlier, size in zip(scores, sizes[1:].tolist(), strict=False):
-        reached.append(combine((reached[-1] + earlier)[:size, :, None] + transitions, 1))
+        reached.append(moves.onward(reached[-1][:size] + earlier[:size], combine))
     return _unpack(torch.cat(reached), places)
 
 
@@ -101,21 +98,24 @@ def crf_loss(
 ) -> Tensor:
     if not len(emissions):
         return emissions.sum() + 0 * transitions.sum()
-    steps, transitions = Steps(lengths, tags.device), transitions.masked_fill(~allowed, FORBIDDEN)
+    steps, moves = Steps(lengths, tags.device), moves_of(transitions, allowed, emissions.shape[1])
     lengths = steps.nonzero_lengths
     last = lengths.cumsum(0) - 1
     # Against the gold tags' scores, or a confident sentence's sums would outgrow float32's precision.
     emissions = emissions - emissions.gather(1, tags[:, None])
-    alpha = _scan(emissions, transitions, steps.forwards, steps.sizes, torch.logsumexp) + emissions
-    log_z = (alpha[last] + transitions[:, 0]).logsumexp(1).sum()
-    return log_z - transitions[_previous(tags, lengths), tags].sum() - transitions[tags[last], 0].sum()
+    alpha = _scan(emissions, moves, steps.forwards, steps.sizes, torch.logsumexp)[last] + emissions[last]
+    outside = tags.new_zeros(1)
+    log_z = (alpha + moves.reversed().after(outside)).logsumexp(1).sum()
+    return (
+        log_z - moves.between(_previous(tags, lengths), tags).sum() - moves.between(tags[last], outside).sum()
+    )
 
 
-def _walk(ahead: Tensor, transitions: Tensor, steps: Steps) -> Tensor:
+def _walk(ahead: Tensor, moves: Moves, steps: Steps) -> Tensor:
     """From left to right, take the tag with the best score for the rest of the sentence."""
     chosen = [steps.order.new_zeros(len(steps.order))]
     for scores in ahead[steps.forwards].split(steps.sizes.tolist()):
-        chosen.append((transitions[chosen[-1][: len(scores)]] + scores).argmax(1))
+        chosen.append((moves.after(chosen[-1][: len(scores)]) + scores).argmax(1))
     return _unpack(torch.cat(chosen[1:]), steps.forwards)
 
 
@@ -124,10 +124,10 @@ def crf_draw(
 ) -> list[np.ndarray]:
     """Return paths drawn by their probability: the best next tag under Gumbel noise is an exact draw."""
     emissions, steps = emissions.cpu().double(), Steps(lengths, torch.device("cpu"))
-    transitions = transitions.masked_fill(~allowed, FORBIDDEN).cpu().double()
-    ahead = _scan(emissions, transitions.T, steps.backwards, steps.sizes, torch.logsumexp) + emissions
+    moves = moves_of(transitions.cpu().double(), allowed.cpu(), emissions.shape[1])
+    ahead = _scan(emissions, moves.reversed(), steps.backwards, steps.sizes, torch.logsumexp) + emissions
     noises = (torch.empty_like(ahead).exponential_(generator=random).log() for _ in range(count))
-    return [_walk(ahead - noise, transitions, steps).numpy() for noise in noises]
+    return [_walk(ahead - noise, moves, steps).numpy() for noise in noises]
 
 
 def crf_decode(
@@ -138,23 +138,23 @@ def crf_decode(
     steps = Steps(lengths, emissions.device)
     # Scores add up along a sentence, past float32's precision; Apple's GPUs have nothing wider.
     precision = torch.float32 if emissions.is_mps else torch.float64
-    emissions, transitions = (
+    emissions, moves = (
         emissions.to(precision),
-        transitions.to(precision).masked_fill(~allowed, FORBIDDEN),
+        moves_of(transitions.to(precision), allowed, emissions.shape[1]),
     )
-    ahead = _scan(emissions, transitions.T, steps.backwards, steps.sizes, torch.amax) + emissions
-    path = _walk(ahead, transitions, steps)
+    ahead = _scan(emissions, moves.reversed(), steps.backwards, steps.sizes, torch.amax) + emissions
+    path = _walk(ahead, moves, steps)
 
     lengths = steps.nonzero_lengths
     sentence, last = torch.repeat_interleave(lengths, output_size=len(path)), lengths.cumsum(0) - 1
-    alpha = _scan(emissions, transitions, steps.forwards, steps.sizes, torch.logsumexp) + emissions
-    beta = _scan(emissions, transitions.T, steps.backwards, steps.sizes, torch.logsumexp)
+    alpha = _scan(emissions, moves, steps.forwards, steps.sizes, torch.logsumexp) + emissions
+    beta = _scan(emissions, moves.reversed(), steps.backwards, steps.sizes, torch.logsumexp)
     log_z = (alpha[last] + beta[last]).logsumexp(1)
     on_path = torch.arange(len(path), device=path.device), path
     first, after = last + 1 - lengths, beta[on_path]
     before = after.roll(1).index_put_((first,), log_z)
     # Each tag's log probability given the one before. Unlike raw scores, these stay small in a batch's sum.
-    gains = emissions[on_path] + transitions[_previous(path, lengths), path] + after - before
+    gains = emissions[on_path] + moves.between(_previous(path, lengths), path) + after - before
     total = gains.cumsum(0)
     so_far = total - (total - gains)[first][sentence]
     evidence = torch.stack([alpha[on_path] + after - log_z[sentence] - so_far, so_far])

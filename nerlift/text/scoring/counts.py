@@ -49,7 +49,12 @@ def score_records(
         gold: The records' labels, if `predicted` counts something other than characters.
     """
     tally = Tally()
-    gold = [record.gold_spans for record in records] if gold is None else gold
+    if gold is None:
+        gold = [record.gold_spans for record in records]
+        predicted = [
+            [span for span in found if record.judges(*span)]
+            for record, found in zip(records, predicted, strict=True)
+        ]
     for record, found, wanted in zip(records, predicted, gold, strict=True):
         tally.add(record, found, wanted)
     return tally.scores(variance_factor)

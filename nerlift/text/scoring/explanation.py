@@ -35,6 +35,7 @@ class Explanation:
 
     def add(self, record: Sentence, entities: Sequence[Entity]) -> list[Mismatch]:
         """Count what a model found in a labelled record, and return its errors."""
+        entities = [each for each in entities if record.judges(each.start, each.end, each.label)]
         gold, predicted = record.gold_spans, spans_of(entities)
         self.tally.add(record, predicted, gold)
         right = {*gold} & {*predicted}

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
 
+from nerlift.text.alignment import covering_tokens
 from nerlift.text.segmenting.breaks import UNFITTED, BreakRules, fit_break_rules
 from nerlift.text.segmenting.windows import stays_whole, windows
 from nerlift.text.sentence import Origin, Sentence, Span, columns_between
@@ -34,7 +35,9 @@ def split_record(
     """Cut a long record where tagging's windows meet, but never inside one of its spans or `also_whole`."""
     if stays_whole(record.tokens, record.is_raw) or not record.can_be_cut:
         return [record]
-    inside = {token for span in (*record.spans, *also_whole) for token in range(span.start + 1, span.end)}
+    rejected = [span for each in record.rejected for span in covering_tokens(record.offsets, [each])]
+    whole = (*record.spans, *rejected, *also_whole)
+    inside = {token for span in whole for token in range(span.start + 1, span.end)}
     allowed = [token for token in range(len(record) + 1) if token not in inside]
     cuts = {
         allowed[bisect_right(allowed, window.own_start) - 1]
@@ -66,6 +69,9 @@ def _piece(record: Sentence, start: int, end: int, overlapped: list[Span], key: 
         overlapped=_moved(
             overlapped[bisect_left(overlapped, (first,)) : bisect_left(overlapped, (last,))], -first
         ),
+        partial=record.partial_with(
+            _moved([span for span in record.rejected if first <= span.start and span.end <= last], -first)
+        ),
         origin=Origin(key, number, record.text[record.offsets[start - 1][1] : first] if start else ""),
     )
 
@@ -90,12 +96,13 @@ def _joined(pieces: Sequence[Sentence]) -> Sentence:
     texts: list[str] = []
     size = 0
     offsets: list[tuple[int, int]] = []
-    spans, overlapped = [], []
+    spans, overlapped, rejected = [], [], []
     for piece in pieces:
         gap = piece.origin.gap if piece.origin and offsets else ""
         size += len(gap)
         spans += _moved(piece.spans, len(offsets))
         overlapped += _moved(piece.overlapped, size)
+        rejected += _moved(piece.rejected, size)
         offsets += [(start + size, end + size) for start, end in piece.offsets]
         texts += gap, piece.text
         size += len(piece.text)
@@ -110,5 +117,6 @@ def _joined(pieces: Sequence[Sentence]) -> Sentence:
         },
         scores=[score for piece in pieces for score in piece.scores],
         overlapped=overlapped,
+        partial=pieces[0].partial and pieces[0].partial._replace(rejected=rejected),
         origin=None,
     )

@@ -116,7 +116,15 @@ class Segmenter:
         if segmented.words is sentence.tokens:
             return sentence
         spans = covering_tokens(segmented.offsets, sentence.character_spans)
-        return Sentence(segmented.words, spans, columns=segmented.columns)
+        places = joined_offsets(segmented.words) if sentence.rejected else []
+        rejected = [
+            Span(places[first][0], places[last - 1][1], label)
+            for span in sentence.rejected
+            for first, last, label in covering_tokens(segmented.offsets, [span])
+        ]
+        return Sentence(
+            segmented.words, spans, columns=segmented.columns, partial=sentence.partial_with(rejected)
+        )
 
     def _cut_again(self, tokens: Sequence[str], offsets: Offsets) -> tuple[list[str], Offsets]:
         """Each part has the place of its whole token, so that entities still fit the given tokens."""

@@ -42,5 +42,8 @@ def start_head(network: Network, source: Network, train: Sequence[Sentence]) -> 
         weight = torch.linalg.solve(states.T @ states + ridge, states.T @ source(text)[0] @ weight)
     new.start_from(weight)
     new.scores.bias.copy_(mix @ old.scores.bias + share.log())
+    # Where types share their transitions, a row stands for several tags.
+    old_rows, new_rows = (one_hot(head.crf.rows_of_tags()).float() for head in (old, new))
+    mix = (new_rows / new_rows.sum(0)).T @ mix @ old_rows
     new.crf.transitions.copy_(mix @ old.crf.transitions @ mix.T)
     network.train()

@@ -12,6 +12,7 @@ from nerlift.lexicon.projection import fit_projection
 from nerlift.lexicon.vectors import WordVectors
 from nerlift.nn.bases.base import Base, WordBase
 from nerlift.nn.bases.kinds import restore_base
+from nerlift.nn.bases.transformer.bert import BertBase
 from nerlift.nn.bases.words import PretrainedWords
 from nerlift.nn.network import OPTIONAL_LAYERS, SLOTS, Network
 from nerlift.recipe import Recipe, WordAdapter
@@ -82,12 +83,18 @@ def reset_layers(base: Base, names: Sequence[str]) -> None:
     """Give the named layers random weights again."""
     if not names:
         return
-    layers, fresh = base.layers(), restore_base(base.kind, base.describe(), base.vectors).layers()
+    layers, fresh = base.layers(), _fresh(base).layers()
     for name in names:
         if name not in layers:
             raise NerliftError(f"There is no layer {name!r} to reset. This base has {', '.join(layers)}.")
         for parameter, random in zip(layers[name], fresh[name], strict=True):
             parameter.copy_(random)
+
+
+def _fresh(base: Base) -> Base:
+    if isinstance(base, BertBase):
+        return BertBase(**base.describe())
+    return restore_base(base.kind, base.describe(), base.vectors)
 
 
 def adapted_network(

@@ -59,6 +59,7 @@ def _stays_on_device(network: Network) -> bool:
         and all(type(getattr(network, slot)) in (type(None), *KINDS.values()) for slot in SLOTS)
         and not any(map(has_hooks, layers))
         and all(backend.suits_lstm(layer.hidden) for layer in layers if isinstance(layer, BiLSTM))
+        and not network.head.crf.is_shared
         and backend.suits_crf(transitions)
     )
 

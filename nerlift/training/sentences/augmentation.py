@@ -42,7 +42,7 @@ def collect_mentions(sentences: Iterable[Sentence]) -> Mentions:
 
 
 def replace_mentions(sentence: Sentence, mentions: Mentions, random: Random) -> Sentence:
-    if not sentence.spans:
+    if not sentence.spans or sentence.rejected:
         return sentence
     tokens: list[str] = []
     columns: dict[str, list[str]] = {name: [] for name in sentence.columns}
@@ -61,10 +61,13 @@ def replace_mentions(sentence: Sentence, mentions: Mentions, random: Random) -> 
         copied = end
     for name, values in columns.items():
         values += sentence.columns[name][copied:]
-    return Sentence([*tokens, *sentence.tokens[copied:]], spans, columns=columns)
+    return Sentence([*tokens, *sentence.tokens[copied:]], spans, columns=columns, partial=sentence.partial)
 
 
 def recase(sentence: Sentence, random: Random) -> Sentence:
     """Return it in small letters, in capitals or as a title, so that case alone cannot mark an entity."""
     change = random.choice([str.lower, str.upper, str.title])
-    return Sentence([*map(change, sentence.tokens)], sentence.spans, columns=sentence.columns)
+    if sentence.rejected:
+        return sentence
+    tokens = [*map(change, sentence.tokens)]
+    return Sentence(tokens, sentence.spans, columns=sentence.columns, partial=sentence.partial)

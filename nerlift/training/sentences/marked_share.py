@@ -1,25 +1,21 @@
 """What share of its mentions a partly labelled corpus marks, judged by the names that it repeats."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 from nerlift.errors import NerliftError
+from nerlift.text.partial import marked_names, unmarked_names
 from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
-Name = tuple[str, ...]
 FEWEST_REPEATED, LOWEST_SHARE = 15, 0.1
 
 
 def marked_share(sentences: Sequence[Sentence]) -> float:
     """Return the chance that a mention is marked, given that another mention of its name is."""
-    marked = Counter(tuple(each.tokens[start:end]) for each in sentences for start, end, _ in each.spans)
-    sizes = defaultdict(set)
-    for name in marked:
-        sizes[name[0]].add(len(name))
-    unmarked = Counter(run for each in sentences for run in _unmarked_runs(each, sizes) if run in marked)
+    marked = marked_names(sentences)
+    unmarked = unmarked_names(sentences, marked)
     # Each mark gets one vote, so a common word that was marked once counts for little.
     votes = [
         (count - 1) / others
@@ -35,13 +31,3 @@ def marked_share(sentences: Sequence[Sentence]) -> float:
     share = round(max(sum(votes) / len(votes), LOWEST_SHARE), 2)
     log.info("About %s of the mentions are marked, judging by the names that recur.", f"{share:.0%}")
     return share
-
-
-def _unmarked_runs(sentence: Sentence, sizes: Mapping[str, set[int]]) -> Iterator[Name]:
-    starts = [0, *(span.end for span in sentence.spans)]
-    ends = [*(span.start for span in sentence.spans), len(sentence)]
-    for start, end in zip(starts, ends, strict=True):
-        for first in range(start, end):
-            for size in sizes.get(sentence.tokens[first], ()):
-                if first + size <= end:
-                    yield tuple(sentence.tokens[first : first + size])

@@ -15,6 +15,7 @@ from nerlift.errors import NerliftError
 from nerlift.formats.raw_text import texts_to_tag
 from nerlift.formats.reading import Data, read_corpus
 from nerlift.lexicon.vectors import WordVectors, piece_vectors
+from nerlift.nn.bases.base import Base
 from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.progress import showing_progress
 from nerlift.tagging.label_sampling import labellings
@@ -32,7 +33,6 @@ log = logging.getLogger(__name__)
 MOST_TOKENS = 100_000_000
 # The usual dropout rates are for a few hundred sentences, and hold back a student that has far more.
 STUDENT_DROPOUT = 0.4
-# The labelled sentences are repeated up to this share of the raw ones, but no more than this often.
 _LABELLED_SHARE, _MOST_REPEATS = 0.15, 10
 
 
@@ -71,7 +71,7 @@ def teach(
     tagger = teacher if isinstance(teacher, Tagger) else load(teacher)
     with showing_progress("Reading the raw text"):
         own = _completed(read_corpus(labelled), tagger)
-        pieces = _pieces(texts_to_tag(raw), tagger.model.segmenter)
+        pieces = raw_sentences(raw, tagger.model.segmenter)
         scored = ScoredText([*read_corpus(leave_out), *own])
     taught: list[Sentence] = [
         _taught(piece, found)
@@ -83,13 +83,20 @@ def teach(
         log.info("Another %s are left out, as the labelled files have them too.", f"{left_out:,}")
     if not taught:
         raise NerliftError("The raw text is empty, or all of it is in the labelled files. Give other text.")
-    repeats = min(max(round(_LABELLED_SHARE * len(taught) / max(len(own), 1)), 1), _MOST_REPEATS)
-    return [*own * repeats, *taught]
+    return [*repeated_beside(own, len(taught), _LABELLED_SHARE), *taught]
+
+
+def repeated_beside(labelled: list[Sentence], others: int, share: float) -> list[Sentence]:
+    """Repeat the labelled sentences, up to that share of the others."""
+    return labelled * min(max(round(share * others / max(len(labelled), 1)), 1), _MOST_REPEATS)
 
 
 def teacher_vectors(teacher: Tagger, dim: int = 200) -> WordVectors | None:
     """Return `subword` vectors from a transformer's own input vectors, or else the teacher's word vectors."""
-    base = teacher.model.network.base
+    return vectors_of(teacher.model.network.base, dim)
+
+
+def vectors_of(base: Base, dim: int = 200) -> WordVectors | None:
     # A tokenizer that is written in Python cannot go with a table.
     if not (isinstance(base, PiecesBase) and isinstance(base.tokenizer, str)):
         return base.vectors
@@ -114,13 +121,16 @@ def _taught(piece: Sentence, labellings: Sequence[tuple[Span, ...]]) -> TeacherL
     )
 
 
-def _pieces(raw: Iterable[str | Sequence[str] | Sentence], segmenter: Segmenter) -> list[Sentence]:
+def raw_sentences(raw: Iterable[Any], segmenter: Segmenter) -> list[Sentence]:
+    """Cut anything that `Tagger.tag` takes into sentences of a size to train on."""
     if isinstance(raw, str):
-        raise NerliftError("teach takes a list of texts, not one string. For a file, pass its lines.")
+        raise NerliftError(
+            "The raw text must be a list of texts, not one string. For a file, pass its lines."
+        )
     pieces, size = [], 0
     # Words and offsets repeat, so each is held once.
     shared: dict[tuple[int, int], tuple[int, int]] = {}
-    for text in raw:
+    for text in texts_to_tag(raw):
         document = document_of(text)
         is_raw = document.tokens is None
         words, places = (

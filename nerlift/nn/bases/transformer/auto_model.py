@@ -179,7 +179,14 @@ class AutoModelBase(PiecesBase):
 
     def forward(self, inputs: Inputs, front: Front | None = None) -> Tensor:
         rows = self.with_front(self.model.get_input_embeddings()(inputs["pieces"]), inputs, front)
+        if padding := self.given_padding(inputs):
+            states = self._states(rows[padding.padded_rows], padding.is_live.long())
+            return self.pooled(states.flatten(0, 1)[padding.padded_places], inputs)
         return self.pooled(self._encode(rows, inputs["window_lengths"]), inputs)
+
+    def _states(self, padded: Tensor, mask: Tensor) -> Tensor:
+        output = self.model(inputs_embeds=padded, attention_mask=mask)
+        return output.logits if self.is_tagger else output.last_hidden_state
 
     def _encode(self, rows: Tensor, lengths: Tensor) -> Tensor:
         """Transform the windows that lie end to end in `rows`, those of like lengths together."""
@@ -192,7 +199,6 @@ class AutoModelBase(PiecesBase):
             waiting, group = waiting[:-count], waiting[-count:]
             padded = pad(torch.cat([windows[number] for number in group]), lengths[group], longest)
             mask = live_positions(lengths[group], longest).to(rows.device, torch.int64)
-            output = self.model(inputs_embeds=padded, attention_mask=mask)
-            states = output.logits if self.is_tagger else output.last_hidden_state
+            states = self._states(padded, mask)
             done |= {number: window[: sizes[number]] for number, window in zip(group, states, strict=True)}
         return torch.cat([done[number] for number in range(len(sizes))])

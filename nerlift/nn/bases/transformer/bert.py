@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any, Self
 
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
 
@@ -11,7 +12,7 @@ from nerlift.lexicon.vectors import WordVectors
 from nerlift.lexicon.vectors.pieces import PieceCutter
 from nerlift.nn import kernels
 from nerlift.nn.bases.base import Front, Inputs
-from nerlift.nn.bases.transformer.bert_layers import EncoderLayer, PieceVectors, through_layers
+from nerlift.nn.bases.transformer.bert_layers import Attention, EncoderLayer, PieceVectors, through_layers
 from nerlift.nn.bases.transformer.piece_windows import PieceWindows
 from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.nn.layers import is_frozen
@@ -48,7 +49,9 @@ class BertBase(PiecesBase):
 
     @classmethod
     def restore(cls, description: Mapping[str, Any], vectors: WordVectors | None) -> Self:
-        return cls(**description)
+        with torch.device("meta"):  # Drawing weights that will be replaced takes a second.
+            base = cls(**description)
+        return base.to_empty(device="cpu")
 
     def describe(self) -> dict[str, Any]:
         named = {"encoder": self.name, "dropout": self.dropout, "marks": self.windows.marks}
@@ -79,6 +82,10 @@ class BertBase(PiecesBase):
 
     def _through(self, part: slice, rows: Tensor, inputs: Inputs) -> Tensor:
         layers: list[Any] = [*self.encoder][part]
+        if padding := self.given_padding(inputs):
+            for layer in layers:
+                rows = layer(rows, Attention(self.heads, padding), self.dropout)
+            return rows
         return through_layers(layers, rows, inputs["window_lengths"], self.heads, self.dropout)
 
     def forward(self, inputs: Inputs, front: Front | None = None) -> Tensor:

@@ -2,17 +2,28 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 
 from nerlift.nn import kernels
+from nerlift.nn.bases.transformer.piece_windows import Padding, padding
 from nerlift.nn.kernels.plain import send
 from nerlift.nn.layers import Linear, is_frozen
 
 # Pieces in one pass: what stays in a CPU's cache, and what fills a GPU.
 _CPU_PIECES, _GPU_PIECES = 1024, 32768
+
+
+class Dense(Linear):
+    """Under mixed precision it takes torch's product, which a CPU with bfloat16 runs twice as fast."""
+
+    def forward(self, *parts: Tensor) -> Tensor:
+        if torch.is_autocast_enabled(self.weight.device.type):
+            return torch.addmm(self.bias, parts[0], self.weight)
+        return super().forward(*parts)
 
 
 class PieceVectors(nn.Module):
@@ -29,33 +40,36 @@ class PieceVectors(nn.Module):
 class Attention:
     """Lets each piece attend to its own window.
 
-    A CPU takes one window at a time, so that a result is the same to the last bit in any batch.
+    In float32 a CPU takes one window at a time, so that a result is the same to the last bit in any batch.
     """
 
-    def __init__(self, lengths: list[int], heads: int, device: torch.device, is_padded: bool) -> None:
-        self.lengths, self.heads, self.is_padded = lengths, heads, is_padded
-        if self.is_padded:
-            live = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
-            self.live, self.places = send(live, device), send(live.flatten().nonzero()[:, 0], device)
+    def __init__(self, heads: int, windows: list[int] | Padding) -> None:
+        """`windows` are their lengths, or how to pad them."""
+        self.heads, self.windows = heads, windows
 
     def __call__(self, projected: Float[Tensor, "piece 3*width"]) -> Float[Tensor, "piece width"]:
-        if not self.is_padded:
-            return torch.cat([self._attend(window[None], None) for window in projected.split(self.lengths)])
-        padded = projected.new_zeros(self.live.numel(), projected.shape[1])
-        padded = padded.index_copy(0, self.places, projected).view(*self.live.shape, -1)
-        return self._attend(padded, self.live[:, None, None]).index_select(0, self.places)
+        if not isinstance(self.windows, Padding):
+            return torch.cat([self._attend(window[None], None) for window in projected.split(self.windows)])
+        rows, is_live, places = self.windows
+        padded = projected.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+        return self._attend(padded, is_live[:, None, None]).index_select(0, places)
 
     def _attend(self, projected: Float[Tensor, "window piece 3*width"], mask: Tensor | None) -> Tensor:
-        queries, keys, values = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        mixed = scaled_dot_product_attention(queries, keys, values, mask)
+        parts = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        if mask is None or not projected.is_cpu:
+            mixed = scaled_dot_product_attention(parts[0], parts[1], parts[2], mask)
+        else:  # In bfloat16 on a CPU, the fused operator's backward pass takes five times as long.
+            queries, keys, values = parts.contiguous()
+            scores = queries * queries.shape[-1] ** -0.5 @ keys.mT
+            mixed = scores.masked_fill(~mask, -torch.inf).softmax(-1) @ values
         return mixed.transpose(1, 2).flatten(2).flatten(0, 1)
 
 
 class EncoderLayer(nn.Module):
     def __init__(self, width: int, inner_width: int, epsilon: float) -> None:
         super().__init__()
-        self.project, self.mix = Linear(width, 3 * width), Linear(width, width)
-        self.widen, self.narrow = Linear(width, inner_width), Linear(inner_width, width)
+        self.project, self.mix = Dense(width, 3 * width), Dense(width, width)
+        self.widen, self.narrow = Dense(width, inner_width), Dense(inner_width, width)
         self.attention_norm, self.output_norm = nn.LayerNorm(width, epsilon), nn.LayerNorm(width, epsilon)
 
     @property
@@ -64,8 +78,10 @@ class EncoderLayer(nn.Module):
 
     def forward(self, rows: Float[Tensor, "piece width"], attention: Attention, dropout: float) -> Tensor:
         dropout *= self.training and self.learns
-        rows = self.attention_norm(rows + kernels.dropout(self.mix(attention(self.project(rows))), dropout))
-        return self.output_norm(rows + kernels.dropout(self.narrow(gelu(self.widen(rows))), dropout))
+        mixed = self.mix(attention(self.project(rows))).to(rows.dtype)
+        rows = self.attention_norm(rows + kernels.dropout(mixed, dropout))
+        change = self.narrow(gelu(self.widen(rows))).to(rows.dtype)
+        return self.output_norm(rows + kernels.dropout(change, dropout))
 
 
 def through_layers(
@@ -76,7 +92,12 @@ def through_layers(
         return rows
     groups, done = _groups(lengths.tolist(), _CPU_PIECES if rows.is_cpu else _GPU_PIECES), []
     for group, part in zip(groups, rows.split([*map(sum, groups)]), strict=True):
-        attention = Attention(group, heads, rows.device, is_padded=not rows.is_cpu)
+        windows: list[int] | Padding = group
+        if not rows.is_cpu or torch.is_autocast_enabled("cpu"):
+            windows = Padding(
+                *(send(torch.from_numpy(each), rows.device) for each in padding(np.array(group)))
+            )
+        attention = Attention(heads, windows)
         for layer in layers:
             part = layer(part, attention, dropout)
         done.append(part)

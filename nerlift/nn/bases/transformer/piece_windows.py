@@ -1,7 +1,7 @@
 """From sentences to the windows of pieces that a transformer reads. Every token keeps a piece."""
 
 from collections.abc import Iterator, Sequence
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,22 @@ class Cutter(Protocol):
     def cut(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]: ...
 
     def ranked_words(self) -> list[str]: ...
+
+
+class Padding(NamedTuple):
+    """For windows laid end to end: each padded place's row, whether it is live, and each row's place."""
+
+    padded_rows: Any
+    is_live: Any
+    padded_places: Any
+
+
+def padding(lengths: np.ndarray) -> Padding:
+    steps = np.arange(lengths.max())
+    is_live = steps < lengths[:, None]
+    return Padding(
+        ((lengths.cumsum() - lengths)[:, None] + steps) * is_live, is_live, np.flatnonzero(is_live)
+    )
 
 
 class PieceWindows:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from nerlift.lexicon.vectors.coverage import lettered, warn_if_unfit
 from nerlift.nn.bases.base import Base, Front, Inputs
-from nerlift.nn.bases.transformer.piece_windows import PieceWindows
+from nerlift.nn.bases.transformer.piece_windows import Padding, PieceWindows
 from nerlift.nn.text import Text
 
 
@@ -52,6 +52,11 @@ class PiecesBase(Base):
     def read(self, text: Text) -> dict[str, np.ndarray]:
         return self.windows.read(text)
 
+    @staticmethod
+    def given_padding(inputs: Inputs) -> Padding | None:
+        """An exported graph cannot work out how to pad its windows, and gets that with its inputs."""
+        return Padding(*(inputs[name] for name in Padding._fields)) if "is_live" in inputs else None
+
     def with_front(self, rows: Tensor, inputs: Inputs, front: Front | None) -> Float[Tensor, "piece width"]:
         """`front` reads each word's first piece, and its change goes to all the word's pieces."""
         if front is None:
@@ -63,4 +68,9 @@ class PiecesBase(Base):
     def pooled(self, rows: Tensor, inputs: Inputs) -> Float[Tensor, "token width"]:
         if not self.mean_pooling:
             return rows.index_select(0, inputs["firsts"])
+        if torch.compiler.is_exporting():  # In ONNX, the operator below is a slow loop.
+            totals = nn.functional.pad(rows[inputs["own_rows"]].double().cumsum(0), (0, 0, 1, 0))
+            starts = inputs["own_starts"]
+            ends = torch.cat([starts, starts.new_full((1,), inputs["own_rows"].shape[0])])[1:]
+            return ((totals[ends] - totals[starts]) / (ends - starts)[:, None]).float()
         return nn.functional.embedding_bag(inputs["own_rows"], rows, inputs["own_starts"], mode="mean")

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from nerlift.errors import NerliftError
-from nerlift.lexicon.hub import DEFAULT_ENCODER, model_config
+from nerlift.lexicon.hub import DEFAULT_ENCODER, SHIPPED, model_config, model_folder
 from nerlift.lexicon.vectors.encoders import plain_tokenizer
 from nerlift.nn.bases.transformer.auto_model import (
     AutoModelBase,
@@ -16,25 +15,13 @@ from nerlift.nn.bases.transformer.auto_model import (
     take_classifier,
     transformers_library,
 )
-from nerlift.nn.bases.transformer.bert import BertBase
+from nerlift.nn.bases.transformer.bert_weights import bert_base, is_usual_bert, own_weights
 from nerlift.nn.bases.transformer.hub_labels import hub_head, hub_tags
 from nerlift.nn.bases.transformer.pieces_base import PiecesBase
+from nerlift.nn.bases.transformer.pinned import PINNED, open_pinned
 from nerlift.nn.head import Head
 
-BERT_FAMILIES = ("bert", "roberta", "xlm-roberta", "camembert", "distilbert")
 _LONGEST_WINDOW = 512
-# Where each part of a layer lies in BERT, and in DistilBERT.
-_PARTS = {
-    "project": (
-        ("attention.self.query", "attention.self.key", "attention.self.value"),
-        ("attention.q_lin", "attention.k_lin", "attention.v_lin"),
-    ),
-    "mix": (("attention.output.dense",), ("attention.out_lin",)),
-    "widen": (("intermediate.dense",), ("ffn.lin1",)),
-    "narrow": (("output.dense",), ("ffn.lin2",)),
-    "attention_norm": (("attention.output.LayerNorm",), ("sa_layer_norm",)),
-    "output_norm": (("output.LayerNorm",), ("output_layer_norm",)),
-}
 
 
 def pretrained_base(encoder: str = DEFAULT_ENCODER, dropout: float = 0.1) -> PiecesBase:
@@ -48,6 +35,10 @@ def pretrained_base(encoder: str = DEFAULT_ENCODER, dropout: float = 0.1) -> Pie
 def open_pretrained(location: str) -> tuple[PiecesBase, Head]:
     """Open a hub id or a folder. The head of a bare encoder has no types."""
     config, folder = model_config(location), Path(location).expanduser()
+    if PINNED in config:
+        return open_pinned(model_folder(location), config)
+    if location.startswith(SHIPPED):
+        raise NerliftError(f"{location} is not a transformer. Give it as source.model.")
     name = folder.resolve().name if folder.is_dir() else location
     # Its type may be one that the library knows, whose code would then read its weights wrongly.
     if "AutoModel" in str(config.get("auto_map")):
@@ -67,8 +58,9 @@ def open_pretrained(location: str) -> tuple[PiecesBase, Head]:
                 else stored_tokenizer(tokenizer)
             )
             base: PiecesBase
-            if isinstance(stored, str) and _is_usual_bert(config):
-                base = _bert_base(name, model, stored, marks)
+            if isinstance(stored, str) and is_usual_bert(config):
+                full = model.config.to_dict()
+                base = bert_base(name, full, own_weights(full, model.base_model.state_dict()), stored, marks)
             else:
                 # Some models keep two positions for their padding.
                 positions = getattr(model.config, "max_position_embeddings", None) or 0
@@ -118,47 +110,3 @@ def _marks(location: str, model: Any, tokenizer: Any) -> list[int]:
     ):
         raise NerliftError(f"{location} lacks a tokenizer that fits its weights. Save both in one folder.")
     return [numbers[0] for numbers in found]
-
-
-def _is_usual_bert(config: Mapping[str, Any]) -> bool:
-    return (
-        config.get("model_type") in BERT_FAMILIES
-        and config.get("hidden_act", config.get("activation", "gelu")) == "gelu"
-        and config.get("position_embedding_type", "absolute") == "absolute"
-        and not config.get("is_decoder")
-    )
-
-
-@torch.no_grad()
-def _bert_base(name: str, model: Any, tokenizer: str, marks: list[int]) -> BertBase:
-    config, inputs = model.config, model.base_model.embeddings
-    is_distilled = config.model_type == "distilbert"
-    table = inputs.word_embeddings.weight
-    # RoBERTa counts positions from after its padding mark. Every piece here is of the first segment.
-    positions = inputs.position_embeddings.weight[getattr(inputs, "padding_idx", -1) + 1 :]
-    weights: dict[str, Tensor] = {
-        "words.table": table,
-        "words.positions": positions + (0 if is_distilled else inputs.token_type_embeddings.weight[0]),
-        **{f"words.norm.{kind}": value for kind, value in inputs.LayerNorm.state_dict().items()},
-    }
-    layers = model.base_model.get_submodule("transformer.layer" if is_distilled else "encoder.layer")
-    for number, layer in enumerate(layers):
-        for part, places in _PARTS.items():
-            for kind in ("weight", "bias"):
-                found = [layer.get_parameter(f"{place}.{kind}") for place in places[is_distilled]]
-                weights[f"encoder.{number}.{part}.{kind}"] = torch.cat(found).t()
-    base = BertBase(
-        tokenizer,
-        marks,
-        pieces=len(table),
-        limit=len(positions),
-        depth=len(layers),
-        heads=config.num_attention_heads,
-        width=table.shape[1],
-        inner_width=len(weights["encoder.0.widen.bias"]),
-        epsilon=inputs.LayerNorm.eps,
-        mean_pooling=False,
-        encoder=name,
-    )
-    base.load_state_dict(weights)
-    return base

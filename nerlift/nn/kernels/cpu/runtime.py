@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import threading
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nerlift.nn.kernels.cpu.free_cores import FreeCores
+
 # Below this many multiplications, waking other threads costs more than it saves.
 PARALLEL_WORK = 500_000
 
@@ -17,18 +20,23 @@ PARALLEL_WORK = 500_000
 _pool = threading.Lock()
 _local = threading.local()
 _pool_process = os.getpid()
+_cores = FreeCores()
+_config: Any = numba.config
 
 
 def launch(kernel: Any, work: int, *arguments: Any) -> Any:
-    """Call `kernel(threads, *arguments)` with as many threads as torch may use.
+    """Call `kernel(threads, *arguments)` with as many threads as torch may use, and are free.
 
     Kernels share out whole outputs, so their results do not depend on that number.
     """
-    threads = torch.get_num_threads()
+    threads = _cores.of(wanted := torch.get_num_threads())
     if getattr(_local, "threads", None) != threads:
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
-        if torch.get_num_threads() != threads:  # Starting Numba's pool resets OpenMP's thread count.
-            torch.set_num_threads(threads)
+        # On macOS, Numba's OpenMP is another copy than torch's, and two in one process can crash it.
+        if sys.platform == "darwin" and _config.THREADING_LAYER == "default":
+            _config.THREADING_LAYER = "workqueue"
+        numba.set_num_threads(min(threads, _config.NUMBA_NUM_THREADS))
+        if torch.get_num_threads() != wanted:  # Starting Numba's pool resets OpenMP's thread count.
+            torch.set_num_threads(wanted)
         _local.threads = threads
     # OpenMP's threads do not survive a fork.
     if threads == 1 or work < PARALLEL_WORK or os.getpid() != _pool_process or not _pool.acquire(False):

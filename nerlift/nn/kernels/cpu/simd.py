@@ -6,6 +6,7 @@ float32 or float64, with arithmetic operators; loads and stores take a count and
 
 import math
 import operator
+import platform
 from typing import Any
 
 from llvmlite import ir
@@ -16,7 +17,10 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from nerlift.jit import intrinsic
 
-HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+HAS_AVX512, HAS_BFLOAT16 = "+avx512f" in _FEATURES, "+avx512bf16" in _FEATURES
+HAS_AVX2 = "+avx2" in _FEATURES and "+fma" in _FEATURES
+IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
 REGISTER_BITS = 512 if HAS_AVX512 else 256
 LANES32 = REGISTER_BITS // 32
 LANES64 = REGISTER_BITS // 64

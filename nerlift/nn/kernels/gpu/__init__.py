@@ -11,6 +11,7 @@ from torch import Tensor
 
 from nerlift.nn.kernels import plain
 from nerlift.nn.kernels.gpu import crf, lstm
+from nerlift.nn.kernels.moves import FORBIDDEN
 from nerlift.nn.kernels.plain import dropout, linear
 
 __all__ = ["bilstm", "crf_decode", "crf_loss", "dropout", "linear", "suits_crf", "suits_lstm"]
@@ -49,16 +50,16 @@ def bilstm(
 def crf_loss(
     emissions: Tensor, transitions: Tensor, allowed: Tensor, tags: Tensor, lengths: Tensor
 ) -> Tensor:
-    if not suits_crf(transitions):
+    if len(transitions) < emissions.shape[1] or not suits_crf(transitions):
         return plain.crf_loss(emissions, transitions, allowed, tags, lengths)
-    moves = transitions.masked_fill(~allowed, plain.FORBIDDEN).contiguous()
+    moves = transitions.masked_fill(~allowed, FORBIDDEN).contiguous()
     return crf.Loss.apply(emissions.contiguous(), moves, *_on_device(emissions, tags, lengths))
 
 
 def crf_decode(
     emissions: Tensor, transitions: Tensor, allowed: Tensor, lengths: Tensor
 ) -> tuple[np.ndarray, np.ndarray]:
-    if not suits_crf(transitions):
+    if len(transitions) < emissions.shape[1] or not suits_crf(transitions):
         return plain.crf_decode(emissions, transitions, allowed, lengths)
-    moves = transitions.masked_fill(~allowed, plain.FORBIDDEN).contiguous()
+    moves = transitions.masked_fill(~allowed, FORBIDDEN).contiguous()
     return crf.decode(emissions.contiguous(), moves, *_on_device(emissions, lengths))

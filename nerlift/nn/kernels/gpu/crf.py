@@ -14,7 +14,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from nerlift.nn.kernels.plain import FORBIDDEN
+from nerlift.nn.kernels.moves import FORBIDDEN
 
 MOST_TAGS = 128
 _FORBIDDEN = tl.constexpr(FORBIDDEN)

@@ -1,0 +1,3 @@
+from nerlift.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Training the source models that nerlift ships. `python -m nerlift.experiments.sources` rebuilds them."""

@@ -1,0 +1,1 @@
+"""Putting a model into service: as a package that needs no torch, or behind HTTP."""

@@ -1,0 +1,33 @@
+import pytest
+import torch
+
+from nerlift.nn import kernels
+from nerlift.nn.kernels import cpu
+from nerlift.nn.kernels.cpu import free_cores, simd
+from nerlift.nn.layers import BiLSTM
+
+
+@pytest.mark.parametrize("is_x86", [True, False])
+def test_without_avx2_the_products_are_torchs_and_on_arm_the_recurrence_too(is_x86, monkeypatch):
+    torch.manual_seed(0)
+    lstm, rows, lengths = BiLSTM(6, 5), torch.randn(7, 6), torch.tensor([3, 4])
+    wanted = lstm.over_rows(rows, lengths)
+    monkeypatch.setattr(simd, "HAS_AVX2", False)
+    monkeypatch.setattr(simd, "IS_X86", is_x86)
+    for name in ("Linear", "linear_forward", *(() if is_x86 else ("Recurrence", "recur"))):
+        monkeypatch.delattr(cpu, name)
+    assert kernels.backend(rows) is cpu
+    torch.testing.assert_close(lstm.over_rows(rows, lengths), wanted)
+
+
+def test_threads_are_given_up_on_a_busy_machine_and_taken_again_later(monkeypatch):
+    now = [0.0, 0.0, 0]
+    monkeypatch.setattr(free_cores, "_reading", lambda: tuple(now))
+    monkeypatch.setattr(free_cores.time, "monotonic", lambda: now[0])
+    cores = free_cores.FreeCores()
+
+    def after(seconds, cores_used, pushes):
+        now[:] = now[0] + seconds, now[1] + seconds * cores_used, now[2] + pushes
+        return cores.of(8)
+
+    assert [after(1, 2, 20), after(1, 5.2, 4000), after(1, 5, 10), after(10, 5, 10)] == [8, 5, 5, 8]
