@@ -3,17 +3,16 @@ BIN := .venv/bin
 PEERS := .venv-peers
 TORCH := torch==2.13.0
 
-.PHONY: help install demo test lint bench bench-gpu bench-transformer
+.PHONY: help install demo test lint sources bench bench-gpu bench-transformer
 
 help: ## List these targets
 	@grep -E '^[a-z-]+:.*##' Makefile | sed -E 's/:.*## /\t/'
 
 install: .venv/installed ## Make .venv, with every extra
 
-demo: .venv/core ## Train on the news sample, adapt to the posts sample, and tag some text
+demo: .venv/core ## Adapt the shipped BiLSTM to the posts sample, and tag some text
 	@out=runs/demo-$$(date +%Y%m%d-%H%M%S) && \
-	$(BIN)/nerlift train data=sample_news trainer.max_epochs=30 out=$$out/news && \
-	$(BIN)/nerlift adapt source.model=$$out/news/model data=sample_posts trainer.max_epochs=40 out=$$out/posts && \
+	$(BIN)/nerlift adapt source.model=nerlift:fast data=sample_posts out=$$out/posts && \
 	$(BIN)/nerlift tag $$out/posts/model nerlift/samples/new_posts.txt
 
 test: .venv/installed ## Run the linters and every test
@@ -25,6 +24,9 @@ lint: .venv/installed ## Run ruff, mypy and the check of imports
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+sources: .venv/core ## Train nerlift:accurate and nerlift:fast again, into runs/sources
+	$(BIN)/python -m nerlift.experiments.sources runs/sources
 
 bench: .venv/core $(PEERS)/installed ## Time nerlift beside its peers; ARGS=--help lists the options
 	$(BIN)/python benchmarks/speed.py --peers-python $(PEERS)/bin/python $(ARGS)

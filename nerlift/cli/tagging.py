@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Model = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A model or run folder, or a hub id: owner/name.")
+    str, typer.Argument(metavar="MODEL", help="A model or run folder, nerlift:fast, or a hub id.")
 ]
 Device = Annotated[str | None, typer.Option(metavar="NAME", help="Where the model runs: cpu, cuda, cuda:1.")]
 

@@ -142,7 +142,7 @@ def test_the_hub_is_asked_only_for_the_first_build(tmp_path, monkeypatch):
         raise LocalEntryNotFoundError("No connection.")
 
     write_encoder(tmp_path)
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name: tmp_path / name)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda _, name, revision: tmp_path / name)
     first = subword_vectors("someone/tiny")
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     assert (subword_vectors("someone/tiny").fingerprint, first.name) == (first.fingerprint, "someone/tiny")

@@ -82,7 +82,7 @@ def test_a_file_is_parsed_once_and_hashed_once(glove_file, monkeypatch):
     monkeypatch.setattr(builders, "read_vector_file", None)
     twin = file_vectors(shutil.copy(path, path.with_name("twin.txt")))
     assert (twin.name, twin.fingerprint) == ("twin.txt", first.fingerprint)
-    monkeypatch.setattr("hashlib.file_digest", None)
+    monkeypatch.setattr("nerlift.lexicon.vectors.cache.xxh3_128", None)
     assert file_vectors(path).fingerprint == first.fingerprint
 
 
@@ -197,7 +197,7 @@ def test_glove_is_downloaded_once_by_name(glove_file, tmp_path, monkeypatch):
         archive.write(glove_file(WORDS, TABLE), "glove.6B.100d.txt")
     asked = []
     monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda *file: asked.append(file) or tmp_path / "download"
+        "huggingface_hub.hf_hub_download", lambda *file, revision: asked.append(file) or tmp_path / "download"
     )
     for name in ("glove.6B.100d", "6B.100d"):
         np.testing.assert_allclose(glove_vectors(name).lookup(WORDS), SCALED, atol=1e-3)

@@ -15,7 +15,7 @@ from nerlift import NerliftError
 from nerlift.nn.bases.base import to_inputs
 from nerlift.nn.bases.transformer import bert_layers as transformer
 from nerlift.nn.bases.transformer.bert_weights import BERT_FAMILIES
-from nerlift.nn.bases.transformer.piece_windows import MOST_PIECES, PieceWindows
+from nerlift.nn.bases.transformer.piece_windows import MOST_PIECES, Padding, PieceWindows, padding
 from nerlift.nn.text import Text
 from nerlift.tagging.opening import load_model
 from nerlift.text.schemes import spans_from_tags
@@ -92,8 +92,18 @@ def test_under_a_new_head_a_word_is_the_mean_of_its_pieces(hub_tagger):
 
 def test_padded_attention_equals_one_window_at_a_time():
     lengths, projected = [3, 7, 2, 7], torch.randn(19, 24, generator=torch.Generator().manual_seed(0))
-    alone, padded = (transformer.Attention(lengths, 2, torch.device("cpu"), pad) for pad in (False, True))
-    torch.testing.assert_close(padded(projected), alone(projected))
+    padded = transformer.Attention(2, Padding(*map(torch.from_numpy, padding(np.array(lengths), 4))))
+    torch.testing.assert_close(padded(projected), transformer.Attention(2, lengths)(projected))
+
+
+def test_bfloat16_gives_nearly_the_same_states_and_gradients(hub_tagger, news):
+    network, results = load_model(hub_tagger).network, []
+    for is_mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_mixed):
+            states, _ = network(Text.of(news[:9]))
+        results.append([states, *torch.autograd.grad(states[:, 0].sum(), network.base.encoder[0].mix.weight)])
+    for exact, mixed in zip(*results, strict=True):
+        assert 0 < (exact - mixed).norm() < 0.1 * exact.norm()
 
 
 def test_a_sentence_has_the_same_states_in_any_batch(hub_tagger, news):

@@ -36,7 +36,7 @@ def warn_if_unfit(
         return
     log.warning(
         "The vocabulary of %s fits this text badly: %s. For text that is not English, "
-        "try source.model=FacebookAI/xlm-roberta-base.",
+        "try source.model=nerlift:multilingual.",
         name,
         problem,
     )

@@ -15,6 +15,7 @@ from nerlift.nn.layers import Linear, is_frozen
 
 # Pieces in one pass: what stays in a CPU's cache, and what fills a GPU.
 _CPU_PIECES, _GPU_PIECES = 1024, 32768
+_ROWS_AT_ONCE, _PIECES_AT_ONCE = 48, 8
 
 
 class Dense(Linear):
@@ -94,13 +95,15 @@ def through_layers(
     for group, part in zip(groups, rows.split([*map(sum, groups)]), strict=True):
         windows: list[int] | Padding = group
         if not rows.is_cpu or torch.is_autocast_enabled("cpu"):
-            windows = Padding(
-                *(send(torch.from_numpy(each), rows.device) for each in padding(np.array(group)))
-            )
+            # A CPU compiles and keeps a bfloat16 kernel for each shape, so the shapes must be few.
+            part = nn.functional.pad(part, (0, 0, 0, spare := -len(part) % _ROWS_AT_ONCE))
+            places, is_live, own = padding(np.array(group), _PIECES_AT_ONCE)
+            arrays = places, is_live, np.pad(own, (0, spare))
+            windows = Padding(*(send(torch.from_numpy(each), rows.device) for each in arrays))
         attention = Attention(heads, windows)
         for layer in layers:
             part = layer(part, attention, dropout)
-        done.append(part)
+        done.append(part[: sum(group)])
     return torch.cat(done)
 
 

@@ -26,8 +26,8 @@ class Padding(NamedTuple):
     padded_places: Any
 
 
-def padding(lengths: np.ndarray) -> Padding:
-    steps = np.arange(lengths.max())
+def padding(lengths: np.ndarray, multiple: int = 1) -> Padding:
+    steps = np.arange(lengths.max() + -lengths.max() % multiple)
     is_live = steps < lengths[:, None]
     return Padding(
         ((lengths.cumsum() - lengths)[:, None] + steps) * is_live, is_live, np.flatnonzero(is_live)
