@@ -138,7 +138,7 @@ def test_bfloat16_shards_give_the_same_table(tmp_path):
 
 
 def test_the_hub_is_asked_only_for_the_first_build(tmp_path, monkeypatch):
-    def offline(*_):
+    def offline(*_, **options):
         raise LocalEntryNotFoundError("No connection.")
 
     write_encoder(tmp_path)

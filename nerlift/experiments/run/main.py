@@ -1,6 +1,7 @@
 """One run, from its settings to its model folder and scores."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -40,7 +41,7 @@ from nerlift.training.adapting.default_source import default_source
 from nerlift.training.checkpoints import read_checkpoint
 from nerlift.training.data import NerDataModule
 from nerlift.training.modules import TaggerModule
-from nerlift.training.trainers import without_advice
+from nerlift.training.trainers import quietly, without_advice
 
 log = logging.getLogger(__name__)
 
@@ -93,8 +94,8 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
             return
         device = trainer.strategy.root_device
         _free_optimiser(trainer, module)
-        if is_large and (source := open_source(settings, Typed())):
-            source.respell(types)
+        if is_large and (has_final_fit(settings, corpora) or len(corpora.folds) > 1):
+            source = _source_again(settings, types)
         model, metrics = _chosen_model(
             settings, out, source, corpora, module, trainer, checkpoints.best_f1 is not None
         )
@@ -108,6 +109,8 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         scored = evaluate(tagger, parts, out / run_folder.PREDICTIONS)
         metrics["calibration_error"] |= scored.pop("calibration_error")
         metrics |= scored
+        if is_large and not source:
+            source = _source_again(settings, types)
         if source:
             metrics["psi"] = module.recipe.psi
         if source and source.labels:
@@ -173,6 +176,13 @@ def _chosen_model(
     if corpora.folds:
         metrics["dev"], metrics["calibration_error"]["dev"] = scores, held_out.calibration_error()
     return model, metrics
+
+
+def _source_again(settings: Settings, types: Iterable[str]) -> Model | None:
+    with quietly():
+        if source := open_source(settings, Typed()):
+            source.respell(types)
+    return source
 
 
 def _free_optimiser(trainer: Trainer, module: TaggerModule) -> None:
