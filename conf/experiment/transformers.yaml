@@ -13,10 +13,10 @@ columns:
   - {name: WNUT17, settings: [data=wnut17]}
 rows:
   - name: the hub tagger
-    settings: ["source.model=${options.tagger}"]
+    settings: ["source.model=${options.tagger}", method.tuned_layers=6]
     only: [AI, literature, music, politics, science]
   - name: the bare encoder
-    settings: ["source.model=${options.encoder}"]
+    settings: ["source.model=${options.encoder}", method.tuned_layers=6]
     only: [WNUT17]
   - name: the bare encoder, all layers
     settings: ["source.model=${options.encoder}", method.tuned_layers=all]
