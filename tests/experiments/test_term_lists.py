@@ -25,7 +25,8 @@ def test_terms_and_raw_text_are_enough(runs, files, posts, news_model, hub_tagge
     assert {*nerlift.load("run").labels} == {span.label for each in posts for span in each.spans}
 
 
-def test_terms_need_text(runs, files):
+def test_terms_need_text_and_complete_labels(runs, files):
+    assert "complete labels" in runs.here(*files[1:], "data.partial=true").stderr
     assert "Give data.unlabelled=FILE" in runs.here(*files[:2]).stderr
 
 

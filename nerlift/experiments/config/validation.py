@@ -71,6 +71,8 @@ def _problems(settings: Settings) -> Iterator[str]:
         yield "A teacher needs raw text to label. Give data.unlabelled=FILE."
     if data.terms and not (data.train or data.unlabelled):
         yield "data.terms needs text in which to find the terms. Give data.unlabelled=FILE."
+    if data.terms and data.partial:
+        yield "data.terms checks the list against complete labels. Leave it out, or leave out data.partial."
     if data.terms and settings.teacher:
         yield "Give data.terms when you train the teacher, and not here."
     if not (data.train or settings.adds_sentences):
