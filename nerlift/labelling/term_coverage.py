@@ -53,10 +53,10 @@ class _Finds:
             for span in sentence.spans:
                 if _fold(term := term_of(sentence, span)) == fold:
                     hits[span.label, term].append(
-                        any(_meets(span, s) and s.label == span.label for s in spans)
+                        any(span.overlaps(s.start, s.end) and s.label == span.label for s in spans)
                     )
             self.unlisted.update(
-                s.label for s in spans if not any(_meets(s, each) for each in sentence.spans)
+                s.label for s in spans if not any(each.overlaps(s.start, s.end) for each in sentence.spans)
             )
         for (label, _), outcomes in hits.items():
             self.recalls[label].append(fmean(outcomes))
@@ -118,7 +118,3 @@ def _tagged_by_bias(model: Model, examples: Sequence[Sentence]) -> list[list[lis
 
 def _fold(term: str) -> int:
     return xxh32_intdigest(term.encode(errors="replace")) % _FOLDS
-
-
-def _meets(first: Span, second: Span) -> bool:
-    return first.start < second.end and second.start < first.end

@@ -107,6 +107,6 @@ def _fits(match: _Match, has_case: bool, is_caseless: bool) -> bool:
 def _longest(spans: Iterable[Span]) -> list[Span]:
     kept: list[Span] = []
     for span in sorted(spans, key=lambda span: (span.start - span.end, span.start)):
-        if not any(each.start < span.end and span.start < each.end for each in kept):
+        if not any(each.overlaps(span.start, span.end) for each in kept):
             kept.append(span)
     return sorted(span for span in kept if span.label)

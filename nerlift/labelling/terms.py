@@ -107,9 +107,7 @@ def _without_contradicted(terms: Terms, own: Sequence[Sentence]) -> Terms:
     labelled_as: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
     for sentence, marked in zip(own, mark_terms(terms, own), strict=True):
         for span, (start, end, label) in zip(marked.spans, marked.character_spans, strict=True):
-            theirs = next(
-                (s.label for s in sentence.character_spans if s.start < end and start < s.end), None
-            )
+            theirs = next((s.label for s in sentence.character_spans if s.overlaps(start, end)), None)
             labelled_as[label][theirs] += 1
             if sentence.judges(start, end, label):
                 votes[term_of(marked, span)] += 1 if theirs == label else -1
@@ -147,7 +145,7 @@ def _measured_rates(terms: Terms, own: Sequence[Sentence]) -> dict[str, float]:
         missed.update(
             label
             for start, end, label in sentence.character_spans
-            if not any(span.start < end and start < span.end for span in marked.character_spans)
+            if not any(span.overlaps(start, end) for span in marked.character_spans)
         )
     tokens = sum(map(len, own))
     return {label: count / tokens for label, count in missed.items() if count >= _TELLING_MATCHES}

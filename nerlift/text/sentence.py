@@ -18,6 +18,9 @@ class Span(NamedTuple):
     end: int
     label: str
 
+    def overlaps(self, start: int, end: int) -> bool:
+        return self.start < end and start < self.end
+
 
 _span_of = functools.partial(tuple.__new__, Span)
 
@@ -131,7 +134,7 @@ class Sentence:
         """Whether the labels say if an entity at these characters is right. No other is scored."""
         if (partial := self.partial) is None or (start, end, label) in partial.rejected:
             return True
-        if any(span.start < end and start < span.end for span in self.character_spans):
+        if any(span.overlaps(start, end) for span in self.character_spans):
             return True
         return not partial.skips and (partial.types is None or label in partial.types)
 

@@ -16,8 +16,8 @@ from nerlift.experiments.run.inputs import Corpora, raw_records
 from nerlift.tagging.tagger import Tagger, load
 from nerlift.text.segmenting.pieces import training_sentences
 from nerlift.text.sentence import Sentence
-from nerlift.text.splits.fingerprints import count_seen, fingerprint
-from nerlift.text.splits.holdout import hold_out
+from nerlift.text.splits.fingerprints import count_seen
+from nerlift.text.splits.holdout import hold_out_of_sample
 from nerlift.training.sentences.teaching import teach
 
 log = logging.getLogger(__name__)
@@ -42,10 +42,8 @@ def with_raw_text(settings: Settings, teacher: Tagger, corpora: Corpora) -> Corp
     if corpora.dev:
         return replace(corpora, train=train)
     log.info("With no labelled dev sentences, dev F1 is the student's agreement with the teacher.")
-    step = 1 + len(train) // _MOST_DIVIDED
-    dev = hold_out(train[::step])[1]
-    held = {*map(fingerprint, dev)}
-    return replace(corpora, train=[each for each in train if fingerprint(each) not in held], dev=dev)
+    train, dev = hold_out_of_sample(train, _MOST_DIVIDED)
+    return replace(corpora, train=train, dev=dev)
 
 
 def side_by_side(teacher: Tagger, student: Tagger, corpora: Corpora) -> dict[str, Any]:

@@ -11,8 +11,7 @@ from nerlift.lexicon.vectors import subword_vectors
 from nerlift.nn.bases.base import Vectors
 from nerlift.tagging.model import Model
 from nerlift.text.entity_types import align_types, count_types
-from nerlift.text.splits.fingerprints import fingerprint
-from nerlift.text.splits.holdout import hold_out
+from nerlift.text.splits.holdout import hold_out_of_sample
 from nerlift.training.sentences.teaching import vectors_of
 
 log = logging.getLogger(__name__)
@@ -32,9 +31,7 @@ def with_terms(settings: Settings, source: Model | None, corpora: Corpora) -> Co
     dev, test = align_types([corpora.dev, corpora.test], [*count_types(train)])
     if not dev:
         log.info("With no labelled dev sentences, dev F1 only shows how well the list itself is learnt.")
-        dev = hold_out(train[:: 1 + len(train) // _MOST_DIVIDED])[1]
-        held = {*map(fingerprint, dev)}
-        train = [each for each in train if fingerprint(each) not in held]
+        train, dev = hold_out_of_sample(train, _MOST_DIVIDED)
     return replace(corpora, train=train, dev=dev, test=test)
 
 

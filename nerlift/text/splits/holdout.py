@@ -37,6 +37,13 @@ def hold_out(sentences: Sequence[Sentence]) -> tuple[list[Sentence], list[Senten
     return divided(sentences, folds_of(sentences)[0])
 
 
+def hold_out_of_sample(sentences: Sequence[Sentence], most: int) -> tuple[list[Sentence], list[Sentence]]:
+    """`hold_out` for much text: dev comes from a sample of up to `most`, and training keeps no copy of it."""
+    dev = hold_out(sentences[:: 1 + len(sentences) // most])[1]
+    held = {*map(fingerprint, dev)}
+    return [each for each in sentences if fingerprint(each) not in held], dev
+
+
 def divided(sentences: Sequence[Sentence], fold: Iterable[int]) -> tuple[list[Sentence], list[Sentence]]:
     """Return the sentences outside the fold, and those in it."""
     held = {*fold}

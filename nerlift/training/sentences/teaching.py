@@ -168,8 +168,7 @@ def _completed(labelled: Sequence[Sentence], teacher: Tagger) -> list[Sentence]:
         others = [
             span
             for span in found.spans
-            if span.label not in types
-            and not any(each.start < span.end and span.start < each.end for each in own)
+            if span.label not in types and not any(each.overlaps(span.start, span.end) for each in own)
         ]
         sentence = cut_to_fit(sentence, others)
         completed.append(replace(sentence, spans=covering_tokens(sentence.offsets, sorted(own + others))))
