@@ -63,7 +63,8 @@ def label_with_terms(
     _check_matches(terms, matches, len(marked))
     rates = _measured_rates(terms, own)
     if matches.keys() - rates.keys():
-        rates = unlisted_rates(marked, vectors) | rates
+        # The estimate reads a sample, which may lack a rare type.
+        rates = dict.fromkeys(matches, 0.0) | unlisted_rates(marked, vectors) | rates
     for label, count in matches.most_common():
         share = count / (count + rates[label] * sum(map(len, marked)))
         log.info("%s: %s matches, or about %s of its mentions.", label, f"{count:,}", f"{share:.0%}")

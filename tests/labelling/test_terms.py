@@ -95,3 +95,11 @@ def test_with_no_raw_text_the_terms_take_the_places_of_labelled_names():
 def test_a_list_that_hardly_occurs_is_refused():
     with pytest.raises(NerliftError, match="occur 1 times in the 2 raw sentences"):
         nerlift.label_with_terms({"DRUG": ["Aspirin"]}, ["Aspirin helps.", "So does sleep."])
+
+
+def test_a_type_that_the_estimates_sample_lacks_is_taken_as_fully_listed(monkeypatch):
+    monkeypatch.setattr("nerlift.labelling.term_coverage._MOST_SENTENCES", 50)
+    names, raw = drug_reports(99, 1)
+    texts = [raw[0].text, "We met in Oslo", *(each.text for each in raw[1:])]
+    train = nerlift.label_with_terms({"DRUG": names, "CITY": ["Oslo"]}, texts, vectors=8)
+    assert train[0].partial.rates["CITY"] == 0
