@@ -154,7 +154,7 @@ def test_when_a_step_can_be_captured(monkeypatch):
     others = [
         new_network(units=129),
         new_network(output_adapter=type("Own", (ResidualConvAdapter,), {})),
-        Network(network.base, map(str, range(32))),
+        Network(network.base, map(str, range(71))),
         hooked := new_network(),
         frozen := new_network(),
     ]

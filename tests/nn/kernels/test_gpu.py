@@ -142,7 +142,9 @@ class TestKernels:
         path, evidence = gpu.crf_decode(emissions, transitions, allowed, sizes)
         assert (path.shape, evidence.shape) == ((0,), (2, 0))
 
-    @pytest.mark.parametrize(("types", "spread"), [(1, 1), (4, 1), (4, 100), (4, 10_000), (31, 3), (32, 3)])
+    @pytest.mark.parametrize(
+        ("types", "spread"), [(1, 1), (4, 1), (4, 100), (4, 10_000), (31, 3), (32, 3), (70, 100), (128, 3)]
+    )
     def test_loss(self, types, spread):
         emissions, transitions, allowed, lengths = crf_case([0, 5, 1, 0, 2], types, spread)
         tags, _ = plain.crf_decode(torch.randn_like(emissions), transitions, allowed, lengths)
@@ -154,7 +156,7 @@ class TestKernels:
         emissions[torch.arange(12), tags] += 1000
         assert_agree(loss_of(allowed, tags, lengths), [emissions, transitions], 0, floor=1e-5)
 
-    @pytest.mark.parametrize(("types", "spread"), [(1, 0), (4, 1), (4, 100), (31, 3), (32, 3)])
+    @pytest.mark.parametrize(("types", "spread"), [(1, 0), (4, 1), (4, 100), (31, 3), (32, 3), (70, 3)])
     def test_decoding(self, types, spread):
         emissions, transitions, allowed, lengths = crf_case([0, 5, 1, 0, 2], types, spread)
         case = emissions, transitions * bool(spread), allowed, lengths
