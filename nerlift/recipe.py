@@ -90,8 +90,8 @@ class Recipe:
         None,
         "method.sentence_adapter",
         "network",
-        "A layer before the base: `null`, `bilstm` (with `scale`), `residual_bilstm` (`units`, `dropout`) or "
-        "`residual_conv` (`units`, `reach`, `dropout`)",
+        "A layer before the base: `null`, `bilstm` (with `scale`), `residual_bilstm` (`units`) or "
+        "`residual_conv` (`units`, `reach`). Each also takes `dropout`.",
     )
     output_adapter: Any = _setting(
         None, "method.output_adapter", "network", "A layer after the base, with the same choices"

@@ -30,12 +30,14 @@ class BiLSTMAdapter(Adapter):
 
     kind = "bilstm"
 
-    def __init__(self, width: int, scale: float = 1.0) -> None:
-        super().__init__(scale=scale)
-        self.width = round(width * scale)
+    def __init__(self, width: int, scale: float = 1.0, dropout: float = 0.0) -> None:
+        super().__init__(scale=scale, dropout=dropout)
+        self.width, self.dropout = round(width * scale), dropout
         self.lstm = BiLSTM(width, (self.width + 1) // 2)
 
     def over_rows(self, rows: Tensor, lengths: Tensor, index: Tensor | None = None) -> Tensor:
+        if self.training and self.dropout:
+            rows, index = kernels.dropout(gather(rows, index), self.dropout), None
         return self.lstm.over_rows(rows, lengths, index)[:, : self.width]
 
 
