@@ -5,10 +5,12 @@ Each figure comes from a process of its own. The peers run in their own environm
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from nerlift import read_corpus
@@ -28,6 +30,14 @@ WORKS = {
     "single": ("Tag one 20-token sentence", "single"),
     "train_command": ("`nerlift train`, 20 epochs, start to end", "train"),
     "tag_command": ("`nerlift tag`, a million tokens, start to end", "tag"),
+}
+GPU_WORKS = {"sweep": ("`nerlift adapt -m`, 16 jobs at once with both adapters, start to end", "adapt")}
+ONLY_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+f16c,+bmi,+bmi2,+sse4.2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
 }
 PEERS = {
     "plain": ("plain_torch", ("train", "adapt", "tag", "single")),
@@ -69,38 +79,42 @@ def measure(python, contender, work, job):
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def cell(result):
-    return f"{result['rate']:,.0f} ({result['megabytes']:,.0f} MB)" if result else ""
+def cell(results):
+    if not all(results):
+        return ""
+    rate, megabytes = (median(result[key] for result in results) for key in ("rate", "megabytes"))
+    return f"{rate:,.0f} ({megabytes:,.0f} MB)"
+
+
+def one_round(corpus, options, folder):
+    """Return each work's results by contender. They take turns, so that a busy spell slows both."""
+    job, results = Path(folder, "job.json"), {}
+    for work in (work for work in WORKS | GPU_WORKS if work in options.works):
+        count = options.tagged if work == "tag" else options.sentences
+        job.write_text(json.dumps(make_job(corpus, count, options.device, folder)))
+        results[work] = {"ours": measure(sys.executable, "ours", work, job)}
+        for peer in options.peers:
+            script, works = PEERS[peer]
+            results[work][peer] = measure(options.peers_python, script, work, job) if work in works else None
+    return results
 
 
 def compare(name, corpus, options):
-    baseline = {}
+    # The other works need the model that this one trains.
+    options.works = ["train", *options.works]
     with TemporaryDirectory() as folder:
-        job = Path(folder, "job.json")
-        for work in WORKS:
-            title, baseline_work = WORKS[work]
-            # The others need the model that this one trains.
-            if work not in options.works and work != "train":
-                continue
-            count = options.tagged if work == "tag" else options.sentences
-            job.write_text(json.dumps(make_job(corpus, count, options.device, folder)))
-            ours = measure(sys.executable, "ours", work, job)
-            peers = {
-                peer: measure(options.peers_python, PEERS[peer][0], work, job)
-                if work in PEERS[peer][1]
-                else None
-                for peer in options.peers
-                if work in options.works
-            }
-            baseline[work] = peers.get("plain")
-            ratio = (
-                f"{ours['rate'] / baseline[baseline_work]['rate']:.1f}x"
-                if baseline.get(baseline_work)
-                else ""
-            )
-            print(
-                "|", " | ".join([name, title, ratio, cell(ours), *map(cell, peers.values())]), "|", flush=True
-            )
+        rounds = [one_round(corpus, options, folder) for _ in range(options.rounds)]
+    for work, contenders in rounds[0].items():
+        title, baseline = (WORKS | GPU_WORKS)[work]
+        ratios = [
+            each[work]["ours"]["rate"] / plain["rate"]
+            for each in rounds
+            if (plain := each.get(baseline, {}).get("plain"))
+        ]
+        ratio = f"{median(ratios):.1f}x" if ratios else ""
+        ratio += f" ({min(ratios):.1f} to {max(ratios):.1f})" if ratios[1:] else ""
+        cells = [cell([each[work][contender] for each in rounds]) for contender in contenders]
+        print("|", " | ".join([name, title, ratio, *cells]), "|", flush=True)
 
 
 def main():
@@ -108,11 +122,14 @@ def main():
     parser.add_argument("--peers-python", required=True, help="The Python of the peers' environment.")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=[*PEERS])
     parser.add_argument("--corpora", nargs="+", default=[*CORPORA], help="Names, or files of your own.")
-    parser.add_argument("--works", nargs="+", choices=WORKS, default=[*WORKS])
+    parser.add_argument("--works", nargs="+", choices=WORKS | GPU_WORKS, default=[*WORKS])
+    parser.add_argument("--rounds", type=int, default=1, help="Give the median of this many.")
+    parser.add_argument("--avx2", action="store_true", help="Hold every contender to AVX2.")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--sentences", type=int, default=3000, help="How many to train on.")
     parser.add_argument("--tagged", type=int, default=3000, help="How many to tag.")
     options = parser.parse_args()
+    os.environ.update(ONLY_AVX2 if options.avx2 else {})
     print("Tokens a second, and peak memory. The ratio is nerlift's speed over plain PyTorch's.\n")
     headings = ["Text", "Work", "Ratio", "nerlift", *options.peers]
     print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path
+from tempfile import mkdtemp
 
 from harness import BATCH, REPEATS, answer, device, job, now, seconds, sentences, single_rate, singles
 from harness import spans as all_spans
@@ -13,6 +14,12 @@ import nerlift
 
 folder = Path(job["folder"])
 model = folder / "model"
+# The baseline's network, so with both BiLSTM adapters, and without the rest of the recipe.
+BASELINE_RECIPE = {
+    **dict.fromkeys(("sentence_adapter", "output_adapter"), "residual_bilstm"),
+    **dict.fromkeys(("averaging", "mention_replacement", "recasing"), 0),
+    "tied_tags": False,
+}
 
 
 def corpus():
@@ -45,13 +52,7 @@ def train():
 
 
 def adapt():
-    """The baseline's network, so with both BiLSTM adapters, and without the rest of the recipe."""
-    adapters = dict.fromkeys(("sentence_adapter", "output_adapter"), "residual_bilstm")
-    return fit(
-        nerlift.AdaptedModule.from_source(
-            model, corpus(), averaging=0, mention_replacement=0, recasing=0, tied_tags=False, **adapters
-        )
-    )
+    return fit(nerlift.AdaptedModule.from_source(model, corpus(), **BASELINE_RECIPE))
 
 
 def tag():
@@ -68,7 +69,7 @@ def command(*arguments):
     return seconds(lambda: subprocess.run([*program, *map(str, arguments)], check=True, capture_output=True))
 
 
-def train_command(epochs=20):
+def run_settings(epochs):
     from nerlift.formats.writing import write_jsonl
 
     for name, part in (("train", corpus()), ("dev", corpus()[: len(sentences) // 10])):
@@ -76,9 +77,18 @@ def train_command(epochs=20):
             write_jsonl(part, file)
     data = [f"data.{name}={folder / name}.jsonl" for name in ("train", "dev")]
     schedule = f"trainer.max_epochs={epochs}", f"optim.patience={epochs}", f"trainer.accelerator={device}"
-    return (
-        epochs * tokens / command("train", *data, *schedule, f"data.batch_size={BATCH}", f"out={folder}/run")
-    )
+    return *data, *schedule, f"data.batch_size={BATCH}", f"out={mkdtemp(dir=folder)}/run"
+
+
+def train_command(epochs=20):
+    return epochs * tokens / command("train", *run_settings(epochs))
+
+
+def sweep(epochs=40, jobs=16):
+    launcher = "-m", "hydra/launcher=joblib", f"hydra.launcher.n_jobs={jobs}", f"seed=range({jobs})"
+    method = [f"method.{name}={value}" for name, value in BASELINE_RECIPE.items()]
+    settings = f"source.model={model}", *method, *run_settings(epochs)
+    return jobs * epochs * tokens / command("adapt", *launcher, *settings)
 
 
 def tag_command():
@@ -94,4 +104,5 @@ answer(
     single=lambda: single_rate(nerlift.load(model, device).tag),
     train_command=train_command,
     tag_command=tag_command,
+    sweep=sweep,
 )

@@ -4,6 +4,7 @@ Spare tokens form short sentences of their own, and spare letters form words tha
 """
 
 from collections.abc import Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -51,28 +52,45 @@ def _with_fillers(lengths: np.ndarray, count: int, total: int) -> np.ndarray:
 
 
 class Bucket:
-    """Its `inputs` keep their shapes and addresses from batch to batch."""
+    """Its `inputs` keep their shapes and addresses from batch to batch, and are filled by one copy."""
 
     def __init__(self, size: int, example: Mapping[str, np.ndarray], device: torch.device) -> None:
         letters = size * _LETTERS_A_TOKEN
         words, sentences = size + letters // _LONGEST_FILLER, 2 * size // _LONGEST_FILLER
         rows = {"letters": letters, "words": words, "word_lengths": words, "lengths": sentences}
+        # The words' vectors are most of the bytes, and come last so that their spare rows need no copying.
+        fields = [
+            (name, example[name].dtype, (rows.get(name, size), *example[name].shape[1:]))
+            for name in sorted(example, key="words".__eq__)
+        ]
+        self._layout, self._rows = np.dtype(fields, align=True), {name: shape[0] for name, _, shape in fields}
+        self._memory = torch.zeros(self._layout.itemsize, dtype=torch.uint8, device=device)
         self.inputs: Inputs = {
-            name: torch.from_numpy(array).new_zeros(rows.get(name, size), *array.shape[1:], device=device)
-            for name, array in example.items()
+            name: self._memory.narrow(0, self._start(name), self._layout[name].itemsize)
+            .view(torch.from_numpy(example[name]).dtype)
+            .view(shape)
+            for name, _, shape in fields
         }
 
+    def _start(self, name: str) -> int:
+        return cast(Any, self._layout.fields)[name][1]
+
     def fill(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Rows past the batch's own keep an earlier batch's values, which only fillers read."""
-        rows = {name: len(tensor) for name, tensor in self.inputs.items()}
-        whole = {
+        """Rows past the batch's own are zeros, or an earlier batch's words. Only fillers read them."""
+        rows, is_cuda = self._rows, self._memory.is_cuda
+        staged = torch.empty(len(self._memory), dtype=torch.uint8, pin_memory=is_cuda)
+        content = staged.numpy()
+        content[: self._start("words")] = 0
+        [record] = content.view(self._layout)
+        record["tags"][:] = _SPARE_TAG
+        fillers = {
             "lengths": _with_fillers(arrays["lengths"], rows["lengths"], rows["tags"]),
             "word_lengths": _with_fillers(arrays["word_lengths"], rows["word_lengths"], rows["letters"]),
-            "tags": np.concatenate([arrays["tags"], np.full(rows["tags"] - len(arrays["tags"]), _SPARE_TAG)]),
         }
-        for name, array in {**arrays, **whole}.items():
-            source, target = torch.from_numpy(array), self.inputs[name][: len(array)]
-            target.copy_(source.pin_memory() if target.is_cuda else source, non_blocking=target.is_cuda)
+        for name, array in {**arrays, **fillers}.items():
+            record[name][: len(array)] = array
+        end = self._start("words") + arrays["words"].nbytes
+        self._memory[:end].copy_(staged[:end], non_blocking=is_cuda)
 
 
 class BucketLoss(nn.Module):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import chain
 from typing import Any, TypeAlias
 
 import torch
@@ -18,7 +17,7 @@ from nerlift.nn.layers import BiLSTM
 from nerlift.nn.network import SLOTS, Network
 from nerlift.text.sentence import Sentence
 from nerlift.training.callbacks.buckets import Bucket, BucketLoss, bucket_size, labelled_arrays
-from nerlift.training.internals import detects_anomalies, has_hooks
+from nerlift.training.internals import detects_anomalies, has_hooks, own_tensors
 
 Work: TypeAlias = Callable[[], Tensor]
 
@@ -121,26 +120,26 @@ class CapturedLoss:
         arrays = labelled_arrays(network, sentences)
         if not (size := bucket_size(arrays)) or not (network.training and torch.is_grad_enabled()):
             return network.eager_loss(sentences)
-        trained = {name: weight for name, weight in self._loss.named_parameters() if weight.requires_grad}
         device = network.head.crf.transitions.device
         if (state := self._state()) != self._recorded_for:
             self._recorded_for, self._steps, self._record = state, {}, self._new_recorder(device)
+            self._trained = {name: each for name, each in self._loss.named_parameters() if each.requires_grad}
         if size in self._steps:
             bucket, replay = self._steps[size]
             bucket.fill(arrays)
         else:
             bucket = Bucket(size, arrays, device)
             bucket.fill(arrays)
-            replay = self._record(partial(_loss_and_gradients, self._loss, trained, bucket.inputs))
+            replay = self._record(partial(_loss_and_gradients, self._loss, self._trained, bucket.inputs))
             self._steps[size] = bucket, replay
-        return _KnownGradients.apply(replay(), *trained.values())
+        return _KnownGradients.apply(replay(), *self._trained.values())
 
     def _state(self) -> list[object]:
         """Return what a graph has fixed and a callback may change, as by freezing a layer."""
-        tensors = chain(self._network.parameters(), self._network.buffers())
+        layers = [*self._network.modules()]
         return [
-            *((tensor.data_ptr(), tensor.requires_grad) for tensor in tensors),
-            *((layer.training, getattr(layer, "dropout", None)) for layer in self._network.modules()),
+            *((id(each), each.data_ptr(), each.requires_grad) for each in own_tensors(layers)),
+            *((layer.training, vars(layer).get("dropout")) for layer in layers),
         ]
 
 
