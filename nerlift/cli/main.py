@@ -1,5 +1,6 @@
 """The `nerlift` command: its list of subcommands, its log and its way of failing."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -72,6 +73,8 @@ app.add_typer(vectors, name="vectors")
 
 
 def main() -> None:
+    # By default, a tenth of importing torch and of tagging goes on looking for garbage that is not there.
+    gc.set_threshold(100_000)
     log_to_stderr()
     try:
         app()

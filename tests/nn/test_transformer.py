@@ -106,6 +106,24 @@ def test_bfloat16_gives_nearly_the_same_states_and_gradients(hub_tagger, news):
         assert 0 < (exact - mixed).norm() < 0.1 * exact.norm()
 
 
+def test_a_large_batch_keeps_little_for_its_gradients_and_has_the_same(hub_tagger, news, monkeypatch):
+    network = load_model(hub_tagger).network.train()
+    monkeypatch.setattr(transformer, "_CPU_PIECES", 40)
+
+    def gradient_and_kept():
+        torch.manual_seed(0)
+        sizes = []
+        with torch.autograd.graph.saved_tensors_hooks(lambda x: sizes.append(x.numel()) or x, lambda x: x):
+            states, _ = network(Text.of(news[:40]))
+        return torch.autograd.grad(states[:, 0].sum(), network.base.encoder[0].mix.weight), sum(sizes)
+
+    gradient, kept = gradient_and_kept()
+    monkeypatch.setattr(transformer, "checkpoint", lambda function, rows, **_: function(rows))
+    wanted, all_values = gradient_and_kept()
+    torch.testing.assert_close(gradient, wanted)
+    assert kept < all_values / 3
+
+
 def test_a_sentence_has_the_same_states_in_any_batch(hub_tagger, news):
     network = load_model(hub_tagger).network
     with torch.no_grad():

@@ -1,12 +1,14 @@
 """The layers that BERT and its kin share, over rows with no padding."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
+from torch.utils.checkpoint import checkpoint
 
 from nerlift.nn import kernels
 from nerlift.nn.bases.transformer.piece_windows import Padding, padding
@@ -91,7 +93,8 @@ def through_layers(
     """Transform the windows that lie end to end in `rows`, some at a time."""
     if not (layers and len(rows)):
         return rows
-    groups, done = _groups(lengths.tolist(), _CPU_PIECES if rows.is_cpu else _GPU_PIECES), []
+    most, left, learns = _CPU_PIECES if rows.is_cpu else _GPU_PIECES, len(rows), torch.is_grad_enabled()
+    groups, done = _groups(lengths.tolist(), most), []
     for group, part in zip(groups, rows.split([*map(sum, groups)]), strict=True):
         windows: list[int] | Padding = group
         if not rows.is_cpu or torch.is_autocast_enabled("cpu"):
@@ -100,11 +103,19 @@ def through_layers(
             places, is_live, own = padding(np.array(group), _PIECES_AT_ONCE)
             arrays = places, is_live, np.pad(own, (0, spare))
             windows = Padding(*(send(torch.from_numpy(each), rows.device) for each in arrays))
-        attention = Attention(heads, windows)
-        for layer in layers:
-            part = layer(part, attention, dropout)
+        through = partial(_through, layers, Attention(heads, windows), dropout)
+        # Learning keeps half a megabyte for each piece. Past the limit, it computes those values again.
+        is_recomputed = learns and left > max(3 * most // 2, sum(group))
+        part = checkpoint(through, part, use_reentrant=False) if is_recomputed else through(part)
         done.append(part[: sum(group)])
+        left -= sum(group)
     return torch.cat(done)
+
+
+def _through(layers: Sequence[EncoderLayer], attention: Attention, dropout: float, rows: Tensor) -> Tensor:
+    for layer in layers:
+        rows = layer(rows, attention, dropout)
+    return rows
 
 
 def _groups(lengths: list[int], most: int) -> list[list[int]]:
