@@ -17,7 +17,10 @@ def runtimes(name, folder):
 
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     model = transformers.AutoModelForTokenClassification.from_pretrained(name, attn_implementation="eager")
-    example, path = tokenizer(["One", "and one more"], padding=True, return_tensors="pt"), f"{folder}/peer.onnx"
+    example, path = (
+        tokenizer(["One", "and one more"], padding=True, return_tensors="pt"),
+        f"{folder}/peer.onnx",
+    )
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             model.eval(),
@@ -51,6 +54,9 @@ def runtimes(name, folder):
     except ImportError:
         return taggers
     # By default it rounds to bfloat16 where the processor has that.
-    for title, options in (("OpenVINO", {"INFERENCE_PRECISION_HINT": "f32"}), ("OpenVINO, its own precision", {})):
+    for title, options in (
+        ("OpenVINO", {"INFERENCE_PRECISION_HINT": "f32"}),
+        ("OpenVINO, its own precision", {}),
+    ):
         taggers[title] = tagger(openvino.compile_model(path, "CPU", options))
     return taggers

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 import torch
-from onnxscript import ir, opset18
+from onnxscript import ir, opset20
 from torch import Tensor, nn
 
 from nerlift.nn.bases.base import to_inputs
 from nerlift.nn.kernels import traced
 from nerlift.nn.network import Network
 
-OPSET = 18
-op: Any = opset18
+OPSET = 20
+op: Any = opset20
 
 
 class _Emissions(nn.Module):

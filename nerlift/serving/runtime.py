@@ -26,7 +26,7 @@ from nerlift.text.sentence import Entity
 
 DESCRIPTION = "tagger.json"
 # Sentences are padded, so those of like length go together, in batches that are light on memory.
-_BATCH_TOKENS, _BATCH_SENTENCES, _TEXTS_AT_ONCE = 600, 128, 500
+_BATCH_TOKENS, _BATCH_SENTENCES, _TEXTS_AT_ONCE = 300, 128, 500
 
 
 class Reader:

@@ -228,7 +228,9 @@ def _backward(
 
 
 @inner
-def _gather_gradients(direction: int, below: Any, before: Any, index: Any, d_weight: Any, d_rows: Any) -> None:
+def _gather_gradients(
+    direction: int, below: Any, before: Any, index: Any, d_weight: Any, d_rows: Any
+) -> None:
     size = before.shape[1] // 2
     first, last = direction * 4 * size, (direction + 1) * 4 * size
     if len(d_weight):

@@ -25,8 +25,9 @@ TILE_HEIGHTS = (6, 4, 2, 1)
 TILE_REGISTERS = 4 if simd.HAS_AVX512 else 2
 TILE_WIDTH = TILE_REGISTERS * simd.LANES32
 # Blocks of these sizes keep the right factor in the first-level cache and the left in the second.
-BLOCK_DEPTH = 128
+BLOCK_DEPTH, SLAB_DEPTH = 128, 384
 BLOCK_HEIGHT = 192
+_CACHED_FLOATS = 100_000
 REGISTER = simd.Vector(types.float32).llvm
 
 
@@ -111,20 +112,34 @@ def strided(_: Any, matrix: Any) -> Any:
 
 
 @inner
+def _fetch(matrix: Any, first: int, column: int) -> None:
+    """Ask for six rows of the next block. They lie too far apart for the processor to foresee them."""
+    for row in range(first, first + 6):
+        for line in range(0, TILE_WIDTH, 16):
+            simd.prefetch(matrix, row, column + line)
+
+
+@inner
 def multiply(left: Any, right: Any, initial: Any, out: Any, first: int, last: int) -> None:
     """Set rows `first:last` of `out` to `initial + left @ right`. Only `left` may have gaps in its rows."""
     depth, width = right.shape
     for top in range(first, last, BLOCK_HEIGHT):
         bottom = min(top + BLOCK_HEIGHT, last)
-        for start in range(0, depth, BLOCK_DEPTH):
-            so_far = out if start else initial
+        for front in range(0, depth, SLAB_DEPTH):
+            back = min(front + SLAB_DEPTH, depth)
             for column in range(0, width, TILE_WIDTH):
-                row = top
-                while row < bottom:
-                    height = 6 if bottom - row >= 6 else max((bottom - row) & ~1, 1)
-                    size = height, min(TILE_WIDTH, width - column), min(BLOCK_DEPTH, depth - start)
-                    _tile(left, right, so_far, out, (row, column, start), size)
-                    row += height
+                for start in range(front, back, BLOCK_DEPTH):
+                    so_far, deep = out if start else initial, min(BLOCK_DEPTH, back - start)
+                    is_last = start + deep == back
+                    coming, beside = (front, column + TILE_WIDTH) if is_last else (start + deep, column)
+                    row = top
+                    while row < bottom:
+                        height = 6 if bottom - row >= 6 else max((bottom - row) & ~1, 1)
+                        if depth * width > _CACHED_FLOATS:
+                            _fetch(right, coming + row - top, beside)
+                        size = height, min(TILE_WIDTH, width - column), deep
+                        _tile(left, right, so_far, out, (row, column, start), size)
+                        row += height
 
 
 @jit(parallel=True)
