@@ -89,9 +89,8 @@ def tag(model, student, sentences, count):
     gold = [Sentence(sentence.tokens, sentence.spans).character_spans for sentence in sentences]
     for name in taggers:
         f1 = scores_from_counts(count_spans(gold, [[*map(Span._make, each)] for each in found[name]]))["f1"]
-        print(
-            f"| {name} | {sum(map(len, sentences)) / seconds[name]:,.0f} tokens a second | {100 * f1:.1f} F1 |"
-        )
+        rate = sum(map(len, sentences)) / seconds[name]
+        print(f"| {name} | {rate:,.0f} tokens a second | {100 * f1:.1f} F1 |")
 
 
 def main():

@@ -1,4 +1,4 @@
-"""A hub tagger on ONNX Runtime and on OpenVINO, in batches of like length, with a word's tag its first piece's."""
+"""A hub tagger on ONNX Runtime and on OpenVINO, in batches of like length."""
 
 import warnings
 
