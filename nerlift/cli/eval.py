@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
@@ -62,8 +63,9 @@ def evaluate(
     """Score a model on a labelled file, and show where it fails."""
     from nerlift.cli import output_files
     from nerlift.cli.tables import headline, score_table, show
-    from nerlift.formats.reading import open_corpus
+    from nerlift.formats.reading import open_corpus, without_unlabelled_end
     from nerlift.text.entity_types import respelled, respellings
+    from nerlift.text.partial import TELLING_COUNT
     from nerlift.text.splits.fingerprints import name_fingerprints
 
     output_files.check_page(html)
@@ -72,7 +74,9 @@ def evaluate(
     if seqeval and (as_json or full_json):
         raise NerliftError("--seqeval prints a report, not JSON. Give one or the other.")
     corpus = open_corpus(options.source(gold), given)
-    examples, total = _an_example_of_each_type(corpus)
+    examples, total, unmarked = _an_example_of_each_type(corpus)
+    if unmarked >= TELLING_COUNT:  # Only then must all the records be in memory.
+        total = len(without_unlabelled_end([*corpus], corpus.reading))
     corpus.reading.log_notes()
     names = name_fingerprints(open_corpus(options.located(train), given)) if train else None
     tagger = load_tagger(model, device)
@@ -81,7 +85,7 @@ def evaluate(
     if unscored := [label for label in known if label not in tagger.labels]:
         log.info("%s labels none of the types %s, so they are not scored.", gold, ", ".join(unscored))
 
-    records = (respelled(record, spellings) for record in corpus) if spellings else corpus
+    records = (respelled(each, spellings) if spellings else each for each in islice(corpus, total))
     with output_files.writing(errors, "The list of errors") if errors else nullcontext() as file:
         results = _Results(tagger, names, file, keeps_records=bool(html), keeps_tags=seqeval)
         for chunk, found in tagged_chunks(tagger, records, total=total):
@@ -124,14 +128,13 @@ def _check_errors_file(path: Path | None) -> None:
     raise NerliftError(f"--errors would overwrite {path}, which is not a list of errors. Give another name.")
 
 
-def _an_example_of_each_type(records: Iterable["Sentence"]) -> tuple[list["Sentence"], int]:
-    """Return those, and the number of all the records."""
-    examples, total = {}, 0
-    for record in records:
-        total += 1
+def _an_example_of_each_type(records: Iterable["Sentence"]) -> tuple[list["Sentence"], int, int]:
+    """Return those, the number of all the records, and that of the records after the last label."""
+    examples, total, last_marked = {}, 0, 0
+    for total, record in enumerate(records, 1):
         for span in (*record.spans, *record.overlapped):
-            examples[span.label] = record
-    return [*examples.values()], total
+            examples[span.label], last_marked = record, total
+    return [*examples.values()], total, total - last_marked
 
 
 class _Results:

@@ -117,7 +117,7 @@ class Reading:
                 lines.append(place)
 
     def note_unlabelled_end(self, lines: Sequence[int]) -> None:
-        what = "records at the end that seem never to have been labelled, not trained on"
+        what = "records at the end that seem never to have been labelled, left out"
         self._counts[what], self._lines[what] = len(lines), [*lines[:_LINES_KEPT]]
 
     @property

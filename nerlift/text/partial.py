@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 Name = tuple[str, ...]
 # An absence is no accident where this many were to be expected.
-_TELLING_COUNT = 12
+TELLING_COUNT = 12
 _TELLING_NAMES = 5
 
 
@@ -25,7 +25,7 @@ def with_own_types(files: Sequence[tuple[str, list[Sentence]]]) -> list[Sentence
     for (name, records), (types, size) in zip(files, counts, strict=True):
         lacking = totals.keys() - types.keys()
         # A file with no entity at all holds examples of text that has none.
-        if types and sum(rates[label] for label in lacking) * size >= _TELLING_COUNT:
+        if types and sum(rates[label] for label in lacking) * size >= TELLING_COUNT:
             log.info("%s never marks %s, so those are unknown there.", name, ", ".join(sorted(lacking)))
             records = for_types(records, types)
         joined += records
@@ -48,7 +48,7 @@ def unlabelled_end(records: Sequence[Sentence]) -> int:
     if not (head and tail):
         return 0
     scale = min(len(tail) / len(head), sum(map(len, tail)) / sum(map(len, head)))
-    if scale * sum(bool(record.spans) for record in head) < _TELLING_COUNT:
+    if scale * sum(bool(record.spans) for record in head) < TELLING_COUNT:
         return 0
     marked = marked_names(head)
     unmarked = unmarked_names(head, marked)

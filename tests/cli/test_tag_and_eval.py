@@ -231,6 +231,14 @@ def test_eval_scores_aligned_types_and_reports_what_skews_them(gold, caplog):
     assert "trained on 1 of the 4 sentences" in caplog.text
 
 
+def test_eval_leaves_out_the_end_of_an_export_that_nobody_reached(tmp_path, caplog):
+    records = [{"text": f"Oslo at {n}", "label": [[0, 4, "LOC"]] * (n < 40)} for n in range(70)]
+    (tmp_path / "export.json").write_text(json.dumps(records))
+    scores = json.loads(run("eval", "export.json", "--json"))
+    assert (scores["precision"], scores["support"]) == (1, 40)
+    assert "never to have been labelled, left out: 30" in caplog.text
+
+
 def test_eval_shows_confusions_and_writes_its_errors(gold, tmp_path):
     shown = run("eval", gold, "--html", "new/errors.html")
     assert ["PER", "LOC", "1"] in [line.replace("│", " ").split() for line in shown.splitlines()]

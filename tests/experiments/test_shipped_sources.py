@@ -51,6 +51,10 @@ def test_a_shipped_model_tags_and_its_card_gives_credit(name, needs_hub):
     assert (model_folder(name) / "README.md").read_text("utf-8") == card(name)
 
 
+def test_the_shipped_vectors_are_narrowed_as_any_others_are():
+    assert [nerlift.subword_vectors(FAST, dim).dim for dim in (8, 300)] == [8, 256]
+
+
 def test_a_mistyped_name_lists_the_shipped_ones():
     with pytest.raises(NerliftError, match="nerlift ships nerlift:accurate, nerlift:fast"):
         nerlift.load("nerlift:quick")

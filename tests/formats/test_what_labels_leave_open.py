@@ -85,4 +85,4 @@ def test_records_that_nobody_reached_are_not_trained_on(tmp_path, caplog, ending
     assert len(nerlift.read_corpus(path)) == kept
     [file] = check_corpora([path], ReadOptions())["files"]
     assert file["sentences"] == kept
-    assert ("never to have been labelled, not trained on: 60 (lines 91, 92" in caplog.text) == (kept == 90)
+    assert ("never to have been labelled, left out: 60 (lines 91, 92" in caplog.text) == (kept == 90)

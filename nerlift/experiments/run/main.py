@@ -1,7 +1,7 @@
 """One run, from its settings to its model folder and scores."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -80,9 +80,8 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
         module = build_module(settings, source, corpora, gazetteer.features, teacher)
         data = NerDataModule(corpora.train, corpora.dev, None, settings.data.batch_size, seed=settings.seed)
-    # A transformer is quick to open again, and too large to keep through the fit for nothing.
-    is_large = module.network.base.defaults.is_stacked
-    source = None if is_large else source
+    source_again = _put_aside(source, settings, types)
+    del source
     if settings.resume:
         _check_checkpoints(out)
     tracking = Tracking(settings, out, is_first)
@@ -94,10 +93,8 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
             return
         device = trainer.strategy.root_device
         _free_optimiser(trainer, module)
-        if is_large and (has_final_fit(settings, corpora) or len(corpora.folds) > 1):
-            source = _source_again(settings, types)
         model, metrics = _chosen_model(
-            settings, out, source, corpora, module, trainer, checkpoints.best_f1 is not None
+            settings, out, source_again, corpora, module, trainer, checkpoints.best_f1 is not None
         )
         folder = out / run_folder.MODEL
         with showing_progress("Saving the model"):
@@ -109,9 +106,7 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         scored = evaluate(tagger, parts, out / run_folder.PREDICTIONS)
         metrics["calibration_error"] |= scored.pop("calibration_error")
         metrics |= scored
-        if is_large and not source:
-            source = _source_again(settings, types)
-        if source:
+        if source := source_again():
             metrics["psi"] = module.recipe.psi
         if source and source.labels:
             source.networks().to(device)
@@ -133,7 +128,7 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
 def _chosen_model(
     settings: Settings,
     out: Path,
-    source: Model | None,
+    source: Callable[[], Model | None],
     corpora: Corpora,
     module: TaggerModule,
     trainer: Trainer,
@@ -178,11 +173,16 @@ def _chosen_model(
     return model, metrics
 
 
-def _source_again(settings: Settings, types: Iterable[str]) -> Model | None:
-    with quietly():
-        if source := open_source(settings, Typed()):
-            source.respell(types)
-    return source
+def _put_aside(source: Model | None, settings: Settings, types: Iterable[str]) -> Callable[[], Model | None]:
+    """A transformer is quick to open again, and too large to keep through the fit for nothing."""
+
+    def reopened() -> Model | None:
+        with quietly():
+            if model := open_source(settings, Typed()):
+                model.respell(types)
+        return model
+
+    return reopened if source and source.network.base.defaults.is_stacked else lambda: source
 
 
 def _free_optimiser(trainer: Trainer, module: TaggerModule) -> None:

@@ -1,6 +1,6 @@
 """Training again as the main fit did, on other sentences: for cross-validation, and for the final fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -36,7 +36,7 @@ class Refit:
     """It stops at the same `share` of its steps as that at which the main fit was best."""
 
     settings: Settings
-    source: Model | None
+    source: Callable[[], Model | None]
     corpora: Corpora
     trainer_arguments: Mapping[str, Any]
     share: float
@@ -47,7 +47,7 @@ class Refit:
         trainer: Trainer,
         best_step: int,
         settings: Settings,
-        source: Model | None,
+        source: Callable[[], Model | None],
         corpora: Corpora,
         arguments: Mapping[str, Any],
     ) -> "Refit":
@@ -65,7 +65,7 @@ class Refit:
         with showing_progress("Preparing the network"), quietly():
             gazetteer = use_gazetteer(settings, corpora)
             corpora = replace(corpora, train=corpora.train + gazetteer.sentences)
-            module = build_module(settings, self.source, corpora, gazetteer.features)
+            module = build_module(settings, self.source(), corpora, gazetteer.features)
 
         def stop_in_time(trainer: Trainer, *_: Any) -> None:
             trainer.should_stop |= trainer.global_step >= round(

@@ -55,7 +55,7 @@ def as_its_run_did(model: str) -> tuple[Fit, Model | None]:
         if arguments["max_epochs"] < 0 and (arguments.get("max_steps") or 0) <= 0:
             # The run went on until dev stopped it, and there is no dev set here.
             arguments["max_epochs"] = DEFAULTS_BY_KIND[str(settings.base)].default_epochs(len(train))
-        return Refit(settings, source, Corpora(train, [], []), arguments, share=1.0)(train)
+        return Refit(settings, lambda: source, Corpora(train, [], []), arguments, share=1.0)(train)
 
     return fit, source
 

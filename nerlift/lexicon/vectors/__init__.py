@@ -32,12 +32,18 @@ def subword_vectors(model: str | PathLike[str] = DEFAULT_ENCODER, dim: int = 200
     if location.startswith(SHIPPED):
         if pinned := model_config(location).get("pinned"):
             return subword_vectors(pinned["repository"], dim)
-        return load_vectors(model_folder(location))
+        return _narrowed(load_vectors(model_folder(location)), dim)
     if Path(model).is_dir():
         name, origin = Path(model).resolve().name, " ".join(map(content_digest, encoder_files(location)))
     elif isinstance(model, PathLike) or location.startswith((".", "/", "~")):
         raise NerliftError(f"There is no folder {model}. Give a model's folder or its hub id.")
     return cached_vectors(SubwordTable.kind, name, origin, dim, lambda: encoder_arrays(location, dim))
+
+
+def _narrowed(vectors: WordVectors, dim: int) -> WordVectors:
+    if vectors.dim <= dim or not isinstance(vectors, SubwordTable):
+        return vectors
+    return piece_vectors(vectors.name, vectors.table, vectors.tokenizer_json, dim)
 
 
 def piece_vectors(name: str, table: np.ndarray, tokenizer_json: str, dim: int) -> WordVectors:

@@ -161,7 +161,11 @@ class SubwordTable(WordVectors):
 
     def __init__(self, file: ArrayFile, name: str, fingerprint: str) -> None:
         super().__init__(file, name, fingerprint)
-        self._cutter = PieceCutter(file["tokenizer"].tobytes().decode())
+        self._cutter = PieceCutter(self.tokenizer_json)
+
+    @property
+    def tokenizer_json(self) -> str:
+        return self._file["tokenizer"].tobytes().decode()
 
     @staticmethod
     def arrays(table: np.ndarray, tokenizer_json: str) -> dict[str, np.ndarray]:
