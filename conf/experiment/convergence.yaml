@@ -1,6 +1,7 @@
 title: "Lin & Lu, on the schedule of their code, from a source with many types"
 options:
   source: fewnerd
+  target: ritter
   general: spacy
   general_path: null
   psi: 0.2,0.6,1.0
@@ -18,16 +19,20 @@ presets:
     - model.word_dropout=0.0
     - model.grouped_letters=false
     - trainer.check_val_every_n_epoch=1
-settings: ["${presets.authors}", trainer.max_epochs=50, "optim.patience=${options.patience}"]
-source: ["data=${options.source}", "${presets.authors}", data.batch_size=32, optim.lr=0.003, optim.decay=true, trainer.max_epochs=10]
-columns:
-  - {name: ritter, settings: [data=ritter]}
-  - {name: wnut16, settings: [data=wnut16]}
+settings:
+  - data=${options.target}
+  - ${presets.authors}
+  - trainer.max_epochs=50
+  - optim.patience=${options.patience}
+source:
+  - data=${options.source}
+  - ${presets.authors}
+  - [data.batch_size=32, optim.lr=0.003, optim.decay=true, trainer.max_epochs=10]
 rows:
-  - {name: in-domain, settings: [method=scratch], paper: {ritter: 63.37, wnut16: 51.03}}
-  - {name: INIT-FineTune, settings: [method=init_finetune], paper: {ritter: 63.78}}
-  - {name: MULT+INIT, settings: [method=mult_init, method.lam=0.3], paper: {ritter: 64.81}}
-  - {name: Lin & Lu, settings: [method=lin_lu, "method.psi=${options.psi}"], paper: {ritter: 65.33}}
+  - {name: in-domain, settings: [method=scratch], paper: 63.37}
+  - {name: INIT-FineTune, settings: [method=init_finetune], paper: 63.78}
+  - {name: MULT+INIT, settings: [method=mult_init, method.lam=0.3], paper: 64.81}
+  - {name: Lin & Lu, settings: [method=lin_lu, "method.psi=${options.psi}"], paper: 65.33}
   # The rest look for the cause.
   - {name: w/o sentence adapter, like: Lin & Lu, settings: [method.sentence_adapter=null]}
   - {name: w/o output adapter, like: Lin & Lu, settings: [method.output_adapter=null]}

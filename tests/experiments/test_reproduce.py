@@ -35,7 +35,7 @@ TINIER = {
     "hampton": ["check_every=1.0", "trainer.max_epochs=1"],
     "table2": ["psi=0.6,1.0"],
     "psi": ["trainer.max_epochs=1", "grid=0.3,0.6"],
-    **{name: ["trainer.max_epochs=1"] for name in ("lift", "small", "transformers")},
+    **{name: ["trainer.max_epochs=1"] for name in ("lift", "small", "transformers", "convergence")},
     "ablation": ["trainer.max_epochs=1", "data.batch_size=8"],
 }
 
@@ -61,6 +61,7 @@ def data(tmp_path_factory, hub_tagger):
             write(f"{corpus}/{part}.txt", "\n\n".join(text[start:end]) + "\n")
     for name in "abeghf":
         write(f"btc/{name}.conll", "\n\n".join(posts[:12] if name == "f" else news[ord(name) :: 40]) + "\n")
+    write("fewnerd/all-types.txt.gz", "\n\n".join(news[:40]) + "\n")
     shutil.copytree(hub_tagger, folder / "tagger")
     raw = [[" ".join(re.findall(r"^\S+", s, re.MULTILINE)) for s in text] for text in (news, posts)]
     for name, lines in zip(("news", "tweets"), raw, strict=True):
