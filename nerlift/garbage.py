@@ -1,6 +1,8 @@
-"""Pauses Python's garbage collector while many small objects are made."""
+"""Memory that is no longer used: when to look for it, and giving it back."""
 
+import ctypes
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -15,3 +17,9 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def release_memory() -> None:
+    """Hand back the holes in glibc's heap. Training a transformer leaves a gigabyte of them."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -31,6 +31,7 @@ from nerlift.experiments.run.trainers import (
     refused,
     trainer_arguments,
 )
+from nerlift.garbage import release_memory
 from nerlift.nn.bases.kinds import base_settings
 from nerlift.progress import showing_progress
 from nerlift.tagging.folder import save_model
@@ -189,6 +190,7 @@ def _free_optimiser(trainer: Trainer, module: TaggerModule) -> None:
     module.zero_grad()
     for optimiser in trainer.optimizers:
         optimiser.state.clear()
+    release_memory()
 
 
 def _check_checkpoints(out: Path) -> None:

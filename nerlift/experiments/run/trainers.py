@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import LambdaCallback
 from pytorch_lightning.plugins.environments import (
     ClusterEnvironment,
     SLURMEnvironment,
@@ -20,6 +21,7 @@ from nerlift.experiments.loggers.tracking import Tracking
 from nerlift.experiments.run.devices import outside_launch, whole_batch
 from nerlift.experiments.run.resuming import RunCheckpoints
 from nerlift.experiments.run.run_folder import CHECKPOINTS, NeverStarted
+from nerlift.garbage import release_memory
 from nerlift.recipe import DEFAULTS_BY_KIND
 from nerlift.training.callbacks.patience import DevPatience
 from nerlift.training.callbacks.progress import Progress
@@ -88,6 +90,8 @@ def build_trainer(
         callbacks.insert(0, DevPatience(patience))
     if arguments.get("enable_progress_bar", True):
         callbacks.append(Progress())
+    if base.defaults.is_stacked:
+        callbacks.append(LambdaCallback(on_train_epoch_end=_release_memory))
     # Under Slurm, Lightning resumes from any hpc_ckpt_* file that it finds in its root folder.
     own = {
         "default_root_dir": checkpoints.out / CHECKPOINTS,
@@ -102,6 +106,10 @@ def build_trainer(
         raise refused(error) from None
     leave_signals_alone(trainer)  # `checkpoints` answers them.
     return trainer
+
+
+def _release_memory(*_: Any) -> None:
+    release_memory()
 
 
 def _environment(settings: Settings) -> ClusterEnvironment | None:
