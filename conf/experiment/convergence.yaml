@@ -35,7 +35,6 @@ rows:
   - {name: Lin & Lu, settings: [method=lin_lu, "method.psi=${options.psi}"], paper: 65.33}
   # The rest look for the cause.
   - {name: w/o sentence adapter, like: Lin & Lu, settings: [method.sentence_adapter=null]}
-  - {name: w/o output adapter, like: Lin & Lu, settings: [method.output_adapter=null]}
   - {name: dropout before the sentence adapter, like: Lin & Lu, settings: [method.sentence_adapter.dropout=0.5]}
   - name: adapters that start as the identity
     like: Lin & Lu

@@ -23,7 +23,7 @@ from nerlift.text.schemes import spans_from_tags
 
 def reference(location, sentences):
     """Yield the states and scores of each word's first piece."""
-    tokenizer = transformers.AutoTokenizer.from_pretrained(location)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(location, add_prefix_space=True)
     model = transformers.AutoModelForTokenClassification.from_pretrained(location)
     for sentence in sentences:
         cut = tokenizer(list(sentence.tokens), is_split_into_words=True, add_special_tokens=False)
