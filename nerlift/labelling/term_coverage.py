@@ -25,7 +25,7 @@ from nerlift.training.data import NerDataModule
 from nerlift.training.modules import SourceModule
 from nerlift.training.trainers import quietly, side_fit
 
-_FOLDS, _STEPS, _MOST_SENTENCES, _BATCH = 3, 160, 5000, 512
+_FOLDS, _STEPS, _MOST_SENTENCES = 3, 160, 5000
 # Added to the score of every entity, from the strictest tagging to the most liberal.
 _BIASES = (-8, -6, -5, -4, -3, -2, -1, 0, 1, 2, 4)
 # At a lower recall the count is noisy, and at a higher one it is swollen by false finds.
@@ -107,8 +107,8 @@ def _tagger_without(marked: Sequence[Sentence], fold: int, vectors: Vectors) -> 
 def _tagged_by_bias(model: Model, examples: Sequence[Sentence]) -> list[list[list[Span]]]:
     network, found = model.network.eval(), [list[list[Span]]() for _ in _BIASES]
     crf = network.head.crf
-    for start in range(0, len(examples), _BATCH):
-        states, lengths = network(Text.of(examples[start : start + _BATCH]))
+    for batch in network.batches(Text.of(examples)):
+        states, lengths = network(batch)
         emissions = network.head(states, lengths)
         for bias, spans in zip(_BIASES, found, strict=True):
             biased = emissions + bias * torch.from_numpy(crf.tags.opens)

@@ -7,6 +7,7 @@ from unicodedata import is_normalized, normalize
 
 import numpy as np
 
+from nerlift.text.batching import batch_slices
 from nerlift.text.sentence import Sentence
 
 
@@ -28,12 +29,8 @@ class Text(NamedTuple):
 
     def batches(self, tokens: int, sentences: int) -> Iterator["Text"]:
         """Yield runs of sentences, each ending as soon as it has that many tokens or sentences."""
-        first = size = 0
-        for last, words in enumerate(self.tokens, 1):
-            size += len(words)
-            if size >= tokens or last - first >= sentences or last == len(self.tokens):
-                yield Text(self.tokens[first:last], self.columns and self.columns[first:last])
-                first, size = last, 0
+        for part in batch_slices(self.tokens, tokens, sentences):
+            yield Text(self.tokens[part], self.columns and self.columns[part])
 
     def distinct_words(self) -> tuple[list[str], np.ndarray]:
         """Return each word once, with its accents composed, and each token's place among them."""

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from nerlift.tagging.prediction import Tagged
 from nerlift.tagging.tagger import Tagger
+from nerlift.text.batching import batch_slices
 
 # A long request goes in turns of this many characters, so that a short one does not wait for all of it.
 _TURN = 5_000
@@ -27,8 +28,8 @@ class Batcher:
 
     async def predict(self, texts: Sequence[str]) -> list[Tagged]:
         found: list[Tagged] = []
-        for part in _turns(texts):
-            self._waiting.append(turn := _Turn(part, asyncio.get_running_loop().create_future()))
+        for part in batch_slices(texts, _TURN):
+            self._waiting.append(turn := _Turn(texts[part], asyncio.get_running_loop().create_future()))
             if self._worker is None or self._worker.done():
                 self._worker = asyncio.create_task(self._work())
             found += await turn.answer
@@ -60,12 +61,3 @@ class Batcher:
             own, found = found[: len(turn.texts)], found[len(turn.texts) :]
             if not turn.answer.done():
                 turn.answer.set_result(own)
-
-
-def _turns(texts: Sequence[str]) -> Iterator[Sequence[str]]:
-    first = size = 0
-    for last, text in enumerate(texts, 1):
-        size += len(text)
-        if size >= _TURN or last == len(texts):
-            yield texts[first:last]
-            first, size = last, 0

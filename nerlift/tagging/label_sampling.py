@@ -16,6 +16,7 @@ from nerlift.progress import showing_progress
 from nerlift.storage import atomic, cache_folder
 from nerlift.tagging.kept_types import merge_parts
 from nerlift.tagging.model import Model
+from nerlift.text.batching import batch_slices
 from nerlift.text.document import Document, document_of
 from nerlift.text.sentence import Sentence, Span, spans_of
 
@@ -33,7 +34,8 @@ def labellings(model: Model, sentences: Sequence[Sentence]) -> Iterator[Labellin
     about = {**model.describe(), "draws": DRAWS}
     folder = cache_folder() / "teachers" / fingerprint(about, model.networks().state_dict().values())
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    chunks = [(folder / xxh3_128_hexdigest(ascii(texts).encode()), texts) for texts in _chunks(sentences)]
+    documents = ([*map(document_of, sentences[part])] for part in batch_slices(sentences, CHUNK_TOKENS))
+    chunks = [(folder / xxh3_128_hexdigest(ascii(texts).encode()), texts) for texts in documents]
     missing = {path for path, _ in chunks if not path.exists()}
     if len(missing) < len(chunks):
         log.info("The cache has %.0f%% of the teacher's labels.", 100 - 100 * len(missing) / len(chunks))
@@ -43,15 +45,6 @@ def labellings(model: Model, sentences: Sequence[Sentence]) -> Iterator[Labellin
             for stored in _stored(model, texts, path):
                 yield [tuple(map(Span._make, spans)) for spans in stored]
             reach(done := done + (path in missing))
-
-
-def _chunks(sentences: Sequence[Sentence]) -> Iterator[list[Document]]:
-    first = size = 0
-    for last, sentence in enumerate(sentences, 1):
-        size += len(sentence)
-        if size >= CHUNK_TOKENS or last == len(sentences):
-            yield [*map(document_of, sentences[first:last])]
-            first, size = last, 0
 
 
 def _stored(model: Model, texts: Sequence[Document], path: Path) -> list[list[list[Span]]]:

@@ -11,6 +11,7 @@ import torch
 
 from nerlift.errors import NerliftError
 from nerlift.formats.raw_text import texts_to_tag
+from nerlift.garbage import collector_paused
 from nerlift.nn.adapters import AdapterChoice
 from nerlift.nn.bases.custom import CustomChoice
 from nerlift.tagging.model import Model
@@ -73,6 +74,7 @@ class Tagger:
         (view := object.__new__(type(self))).__dict__.update(self.__dict__)
         return view
 
+    @collector_paused()
     def tag(
         self, texts: Iterable[Any], min_score: float = 0.0, *, token_column: str | None = None
     ) -> list[list[Entity]]:

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 import yaml
 
 from nerlift.errors import NerliftError
-from nerlift.experiments.run.identity import affects_result
+from nerlift.experiments.run.identity import affects_result, flat
 from nerlift.experiments.run.run_folder import CONFIG, LOGS, METRICS
+
+_NOT_SHOWN = ("method.fixed.", "method.per_base.", "optim.per_base.")
 
 
 class Check(NamedTuple):
@@ -149,12 +151,7 @@ def differing(settings: Iterable[Mapping[str, Any]]) -> list[str]:
     return [key for key in keys if key != "seed" and any(each.get(key) != first.get(key) for each in rest)]
 
 
-def flattened(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in section.items():
-        key = f"{prefix}{name}"
-        if key in ("method.fixed", "method.per_base", "optim.per_base") or not affects_result(key):
-            continue
-        if isinstance(value, Mapping):
-            yield from flattened(value, f"{key}.")
-        else:
+def flattened(settings: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in flat(settings):
+        if affects_result(key) and not f"{key}.".startswith(_NOT_SHOWN):
             yield key, tuple(map(str, value)) if isinstance(value, list) else value

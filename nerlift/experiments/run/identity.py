@@ -30,7 +30,7 @@ def affects_result(key: str) -> bool:
 
 def identity_of(settings: Settings) -> Identity:
     """Also refuses a missing file, before any work starts."""
-    identity = {key: value for key, value in _flat(asdict(settings)) if affects_result(key)}
+    identity = {key: value for key, value in flat(asdict(settings)) if affects_result(key)}
     method, out = settings.method, Path(settings.out).expanduser().resolve()
     adapter = method.word_adapter
     is_used = {
@@ -71,10 +71,10 @@ def differences(before: Identity, now: Identity) -> list[str]:
     ]
 
 
-def _flat(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat(section: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in section.items():
         if isinstance(value, Mapping):
-            yield from _flat(value, f"{prefix}{key}.")
+            yield from flat(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
 
