@@ -3,7 +3,7 @@ import torch
 
 from nerlift.nn import kernels
 from nerlift.nn.kernels import cpu
-from nerlift.nn.kernels.cpu import free_cores, simd
+from nerlift.nn.kernels.cpu import free_cores, runtime, simd
 from nerlift.nn.layers import BiLSTM
 
 
@@ -31,3 +31,9 @@ def test_threads_are_given_up_on_a_busy_machine_and_taken_again_later(monkeypatc
         return cores.of(8)
 
     assert [after(1, 2, 20), after(1, 5.2, 4000), after(1, 5, 10), after(10, 5, 10)] == [8, 5, 5, 8]
+
+
+def test_long_work_takes_every_thread_though_the_machine_was_busy(monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(runtime._cores, "of", lambda wanted: 1)
+    assert [runtime.launch(lambda threads: threads, work) for work in (10**9, 10**7)] == [2, 1]

@@ -15,6 +15,8 @@ from nerlift.nn.kernels.cpu.free_cores import FreeCores
 
 # Below this many multiplications, waking other threads costs more than it saves.
 PARALLEL_WORK = 500_000
+# Above this many, the work outlasts any wait for a core that another program has.
+_LONG_WORK = 500_000_000
 
 # Numba's fallback thread pool aborts when two callers enter it, so a second caller works alone.
 _pool = threading.Lock()
@@ -29,7 +31,8 @@ def launch(kernel: Any, work: int, *arguments: Any) -> Any:
 
     Kernels share out whole outputs, so their results do not depend on that number.
     """
-    threads = _cores.of(wanted := torch.get_num_threads())
+    wanted = torch.get_num_threads()
+    threads = wanted if work > _LONG_WORK else _cores.of(wanted)
     if getattr(_local, "threads", None) != threads:
         # On macOS, Numba's OpenMP is another copy than torch's, and two in one process can crash it.
         if sys.platform == "darwin" and _config.THREADING_LAYER == "default":
