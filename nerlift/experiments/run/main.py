@@ -82,7 +82,7 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         module = build_module(settings, source, corpora, gazetteer.features, teacher)
         data = NerDataModule(corpora.train, corpora.dev, None, settings.data.batch_size, seed=settings.seed)
     source_again = _put_aside(source, settings, types)
-    del source
+    source = None
     if settings.resume:
         _check_checkpoints(out)
     tracking = Tracking(settings, out, is_first)
