@@ -89,7 +89,8 @@ def cell(results):
 def one_round(corpus, options, folder):
     """Return each work's results by contender. They take turns, so that a busy spell slows both."""
     job, results = Path(folder, "job.json"), {}
-    for work in (work for work in WORKS | GPU_WORKS if work in options.works):
+    # The other works need the model that `train` saves.
+    for work in (work for work in WORKS | GPU_WORKS if work in ("train", *options.works)):
         count = options.tagged if work == "tag" else options.sentences
         job.write_text(json.dumps(make_job(corpus, count, options.device, folder)))
         results[work] = {"ours": measure(sys.executable, "ours", work, job)}
@@ -100,8 +101,6 @@ def one_round(corpus, options, folder):
 
 
 def compare(name, corpus, options):
-    # The other works need the model that this one trains.
-    options.works = ["train", *options.works]
     with TemporaryDirectory() as folder:
         rounds = [one_round(corpus, options, folder) for _ in range(options.rounds)]
     for work, contenders in rounds[0].items():

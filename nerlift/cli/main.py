@@ -73,7 +73,7 @@ app.add_typer(vectors, name="vectors")
 
 
 def main() -> None:
-    # By default, a tenth of importing torch and of tagging goes on looking for garbage that is not there.
+    # Importing torch and tagging make many objects and little garbage, so look for it seldom.
     gc.set_threshold(100_000)
     log_to_stderr()
     try:

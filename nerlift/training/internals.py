@@ -18,7 +18,7 @@ def has_hooks(layer: nn.Module) -> bool:
 
 
 def own_tensors(layers: Sequence[nn.Module]) -> list[Tensor]:
-    """The layers' parameters and buffers, in a fifth of the time that `parameters()` and `buffers()` take."""
+    """The layers' parameters and buffers, without the walks that `parameters()` and `buffers()` make."""
     tables: list[Any] = [table for layer in layers for table in (layer._parameters, layer._buffers)]
     return [tensor for table in tables for tensor in table.values() if tensor is not None]
 

@@ -60,7 +60,8 @@ def launches(monkeypatch, architecture, units, tags, indexed):
 
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
 @pytest.mark.parametrize(
-    ("architecture", "units", "tags", "indexed"), [(86, 100, 5, True), (90, 100, 265, False)]
+    ("architecture", "units", "tags", "indexed"),
+    [(86, 100, 5, True), (90, 100, 17, False), (90, 100, 265, False)],
 )
 def test_kernels_compile_and_fit_the_chip(monkeypatch, tmp_path, architecture, units, tags, indexed):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
