@@ -13,12 +13,12 @@ from numba import prange
 from torch import Tensor
 
 from nerlift.jit import inner, jit
-from nerlift.nn.kernels.cpu.matmul import multiply, strided
+from nerlift.nn.kernels.cpu.matmul import matmul, multiply, strided
 from nerlift.nn.kernels.cpu.runtime import array, empty, launch
 from nerlift.nn.kernels.cpu.simd import LANES32, load, prefetch, sigmoid, splat, store, tanh
 
 GROUP = 36
-NOTHING, _NO_INDEX = np.empty((0, 0), np.float32), np.empty(0, np.int64)
+NOTHING = np.empty((0, 0), np.float32)
 
 
 @inner
@@ -227,30 +227,13 @@ def _backward(
             _backward_share(np.int64(task), threads, plan, above, weight, final, (gates, cells), below)
 
 
-@inner
-def _gather_gradients(
-    direction: int, below: Any, before: Any, index: Any, d_weight: Any, d_rows: Any
-) -> None:
-    size = before.shape[1] // 2
-    first, last = direction * 4 * size, (direction + 1) * 4 * size
-    if len(d_weight):
-        states, out = before[:, direction * size : (direction + 1) * size], strided(d_weight[direction])
-        multiply(strided(states.T), strided(below[:, first:last]), out, out, np.int64(0), size)
-    for row in range(len(index)):
-        total, part = d_rows[index[row], first:last], below[row, first:last]
-        for column in range(len(part)):
-            total[column] += part[column]
-
-
-@jit(parallel=True)
-def _gradients(threads: int, below: Any, before: Any, index: Any, d_weight: Any, d_rows: Any) -> None:
-    """Add to the gradients of the weights, and of the rows that `index` repeats. Either may be empty."""
-    if threads == 1:
-        for direction in range(2):
-            _gather_gradients(direction, below, before, index, d_weight, d_rows)
-    else:
-        for task in prange(2):
-            _gather_gradients(np.int64(task), below, before, index, d_weight, d_rows)
+@jit()
+def _add_rows(totals: Any, index: Any, rows: Any) -> None:
+    for row in range(len(rows)):
+        for column in range(0, rows.shape[1], LANES32):
+            count = rows.shape[1] - column
+            total = load(totals, index[row], column, count) + load(rows, row, column, count)
+            store(totals, index[row], column, count, total)
 
 
 @jit()
@@ -300,8 +283,13 @@ class Recurrence(torch.autograd.Function):
         transposed[:] = weight.transpose(0, 2, 1)
         work = len(gates) * weight.size
         launch(_backward, work, plan, array(gradient), transposed, ctx.final, gates, cells, below)
-        learns, index = ctx.needs_input_grad[1], _NO_INDEX if ctx.index is None else ctx.index.numpy()
-        d_weight = np.zeros((2 * learns, size, 4 * size), np.float32)
-        d_rows = below if ctx.index is None else np.zeros(ctx.shape, np.float32)
-        launch(_gradients, work, below, before, index, d_weight, d_rows)
-        return torch.from_numpy(d_rows), torch.from_numpy(d_weight) if learns else None, None, None, None
+        weight_gradient = None
+        if ctx.needs_input_grad[1]:
+            weight_gradient = torch.empty(weight.shape, dtype=torch.float32)
+            for direction, out in enumerate(weight_gradient.numpy()):
+                states = before[:, direction * size : (direction + 1) * size]
+                matmul(states.T, below[:, direction * 4 * size : (direction + 1) * 4 * size], out)
+        if ctx.index is not None:
+            _add_rows(totals := np.zeros(ctx.shape, np.float32), ctx.index.numpy(), below)
+            below = totals
+        return torch.from_numpy(below), weight_gradient, None, None, None
