@@ -11,6 +11,7 @@ from filelock import FileLock
 from xxhash import xxh3_64_intdigest, xxh3_128_hexdigest
 
 from nerlift.nn.frozen_state_cache import fingerprint
+from nerlift.nn.precision import bfloat16_products
 from nerlift.nn.text import Text
 from nerlift.progress import showing_progress
 from nerlift.storage import atomic, cache_folder
@@ -66,8 +67,9 @@ def _drawn(model: Model, texts: Sequence[Document], generator: torch.Generator) 
     for part in model.parts:
         head, segmented = part.network.head, [*map(part.segmenter.segment, texts)]
         text = Text([each.words for each in segmented], [each.columns for each in segmented])
-        states, lengths = part.network(text)
-        scores = head(states, lengths)
+        with bfloat16_products(part.network, part.network.base.defaults.is_stacked):
+            states, lengths = part.network(text)
+        scores = head(states.float(), lengths)
         best = [prediction.spans for prediction in head.crf.decode(scores, lengths)]
         by_part.append(
             [

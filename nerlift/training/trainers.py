@@ -7,10 +7,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-import torch
 from pytorch_lightning import Trainer
 
-from nerlift.nn.kernels.cpu.simd import HAS_BFLOAT16
 from nerlift.training.data import NerDataModule
 
 _QUIET = {"num_sanity_val_steps": 0, "enable_model_summary": False}
@@ -34,13 +32,6 @@ def make_trainer(
     return import_module(package).Trainer(
         **{**_QUIET, **arguments, "enable_progress_bar": False}, plugins=[*plugins, environment]
     )
-
-
-def mixed_precision(accelerator: str) -> str:
-    """Return `bf16-mixed` where the device multiplies bfloat16 in hardware. Elsewhere that is far slower."""
-    if accelerator != "cpu" and torch.cuda.is_available():
-        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "32-true"
-    return "bf16-mixed" if HAS_BFLOAT16 else "32-true"
 
 
 def side_fit(module: Any, data: NerDataModule, arguments: Mapping[str, Any], *callbacks: Any) -> float | None:

@@ -22,6 +22,7 @@ from nerlift.experiments.run.devices import outside_launch, whole_batch
 from nerlift.experiments.run.resuming import RunCheckpoints
 from nerlift.experiments.run.run_folder import CHECKPOINTS, NeverStarted
 from nerlift.garbage import release_memory
+from nerlift.nn.precision import mixed_precision
 from nerlift.recipe import DEFAULTS_BY_KIND
 from nerlift.training.callbacks.patience import DevPatience
 from nerlift.training.callbacks.progress import Progress
@@ -29,7 +30,7 @@ from nerlift.training.checkpoints import RunCheckpointIO
 from nerlift.training.internals import leave_signals_alone
 from nerlift.training.modules import TaggerModule
 from nerlift.training.schedule import dev_checks
-from nerlift.training.trainers import make_trainer, mixed_precision
+from nerlift.training.trainers import make_trainer
 
 REFUSALS = (MisconfigurationException, ValueError, TypeError)
 _NOT_SETTINGS = {"callbacks", "logger", "plugins", "default_root_dir", "enable_checkpointing"}

@@ -22,10 +22,10 @@ from nerlift.nn.bases.transformer.bert import BertBase
 from nerlift.nn.bases.transformer.bert_layers import through_layers
 from nerlift.nn.bases.words import PretrainedWords
 from nerlift.nn.network import Network
+from nerlift.nn.precision import bfloat16_products
 from nerlift.nn.text import Text
 from nerlift.text.sentence import Sentence
 from nerlift.training.adapting.transfer import labels_of
-from nerlift.training.trainers import mixed_precision
 
 DIM, UNITS, DROPOUT = 256, 128, 0.15
 EPOCHS, BATCH_SIZE, LEARNING_RATE, IMITATION = 4, 64, 0.004, 2.0
@@ -91,7 +91,7 @@ def piece_features(teacher: BertBase) -> Tensor:
     for pieces in torch.arange(len(teacher.table), device=teacher.table.device).split(_AT_ONCE):
         windows = torch.stack([torch.full_like(pieces, opening), pieces, torch.full_like(pieces, closing)], 1)
         rows = teacher.words(windows.flatten(), torch.arange(3).repeat(len(pieces)).to(pieces))
-        with _mixed(teacher):
+        with bfloat16_products(teacher):
             rows = through_layers(layers, rows, torch.full((len(pieces),), 3), teacher.heads, 0.0)
         states.append(rows[1::3].float())
     return torch.cat([_standard(teacher.table), _standard(torch.cat(states)) / 2], 1).cpu()
@@ -106,7 +106,7 @@ def with_states(teacher: Network, corpora: Sequence[Sequence[Sentence]]) -> list
     read.sort(key=lambda number: len(examples[number].sentence))
     states = []
     for start in range(0, len(read), _AT_ONCE):
-        with _mixed(teacher):
+        with bfloat16_products(teacher):
             rows, _ = teacher(Text.of([examples[n].sentence for n in read[start : start + _AT_ONCE]]))
         states.append(rows.to("cpu", torch.float16))
     sample = torch.cat([rows[::10] for rows in states]).float()
@@ -118,11 +118,6 @@ def with_states(teacher: Network, corpora: Sequence[Sequence[Sentence]]) -> list
     for number, rows in zip(read, reduced.split([len(examples[n].sentence) for n in read]), strict=True):
         examples[number] = examples[number]._replace(states=rows)
     return examples
-
-
-def _mixed(module: nn.Module) -> torch.autocast:
-    device = next(module.parameters()).device.type
-    return torch.autocast(device, torch.bfloat16, enabled=mixed_precision(device) != "32-true")
 
 
 def _standard(rows: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from nerlift.nn.network import Network
+from nerlift.nn.precision import mixed_precision
 from nerlift.nn.text import Text
 from nerlift.text.sentence import Sentence
 from nerlift.training.adapting.transfer import labels_of
@@ -18,7 +19,7 @@ from nerlift.training.callbacks.progress import Progress
 from nerlift.training.data import StepSampler
 from nerlift.training.schedule import LinearSchedule
 from nerlift.training.sentences.augmentation import recase, step_random
-from nerlift.training.trainers import make_trainer, mixed_precision, without_advice
+from nerlift.training.trainers import make_trainer, without_advice
 
 _RECASED, _WARMUP = 0.08, 0.05
 
