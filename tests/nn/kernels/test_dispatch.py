@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -37,3 +39,14 @@ def test_long_work_takes_every_thread_though_the_machine_was_busy(monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
     monkeypatch.setattr(runtime._cores, "of", lambda wanted: 1)
     assert [runtime.launch(lambda threads: threads, work) for work in (10**9, 10**7)] == [2, 1]
+
+
+@pytest.mark.parametrize(("platform", "first"), [("linux", "omp"), ("darwin", "workqueue")])
+def test_numba_never_starts_a_second_pool_that_fights_with_torchs(platform, first, monkeypatch):
+    config = SimpleNamespace(THREADING_LAYER="default", THREADING_LAYER_PRIORITY=["tbb", "omp", "workqueue"])
+    monkeypatch.setattr(runtime, "_config", config)
+    monkeypatch.setattr(runtime, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.delenv("NUMBA_THREADING_LAYER_PRIORITY", raising=False)
+    runtime._choose_pool()
+    layer = config.THREADING_LAYER
+    assert (config.THREADING_LAYER_PRIORITY[0] if layer == "default" else layer) == first

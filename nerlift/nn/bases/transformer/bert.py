@@ -12,7 +12,13 @@ from nerlift.lexicon.vectors import WordVectors
 from nerlift.lexicon.vectors.pieces import PieceCutter
 from nerlift.nn import kernels
 from nerlift.nn.bases.base import Front, Inputs
-from nerlift.nn.bases.transformer.bert_layers import Attention, EncoderLayer, PieceVectors, through_layers
+from nerlift.nn.bases.transformer.bert_layers import (
+    Attention,
+    EncoderLayer,
+    PieceVectors,
+    through_each,
+    through_layers,
+)
 from nerlift.nn.bases.transformer.piece_windows import PieceWindows
 from nerlift.nn.bases.transformer.pieces_base import PiecesBase
 from nerlift.nn.layers import is_frozen
@@ -83,9 +89,7 @@ class BertBase(PiecesBase):
     def _through(self, part: slice, rows: Tensor, inputs: Inputs) -> Tensor:
         layers: list[Any] = [*self.encoder][part]
         if padding := self.given_padding(inputs):
-            for layer in layers:
-                rows = layer(rows, Attention(self.heads, padding), self.dropout)
-            return rows
+            return through_each(layers, Attention(self.heads, padding), self.dropout, rows)
         return through_layers(layers, rows, inputs["window_lengths"], self.heads, self.dropout)
 
     def forward(self, inputs: Inputs, front: Front | None = None) -> Tensor:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
-from torch.nn.functional import gelu, scaled_dot_product_attention
+from torch.nn.functional import embedding, gelu, scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
 
 from nerlift.nn import kernels
@@ -53,9 +53,22 @@ class Attention:
     def __call__(self, projected: Float[Tensor, "piece 3*width"]) -> Float[Tensor, "piece width"]:
         if not isinstance(self.windows, Padding):
             return torch.cat([self._attend(window[None], None) for window in projected.split(self.windows)])
+        if torch.compiler.is_exporting():
+            return self._attend_by_gathers(projected, self.windows)
         rows, is_live, places = self.windows
         padded = projected.index_select(0, rows.flatten()).unflatten(0, rows.shape)
         return self._attend(padded, is_live[:, None, None]).index_select(0, places)
+
+    def _attend_by_gathers(self, projected: Tensor, windows: Padding) -> Tensor:
+        """ONNX Runtime is slow to transpose, split and mask, so each head's rows are picked by number."""
+        (rows, is_live, places), heads = windows, torch.arange(self.heads)
+        by_head, longest = projected.reshape(-1, projected.shape[1] // (3 * self.heads)), rows.shape[1]
+        firsts = 3 * self.heads * rows[:, None] + heads[:, None]
+        queries, keys, values = (embedding(firsts + part * self.heads, by_head) for part in range(3))
+        scores = queries @ keys.mT * queries.shape[-1] ** -0.5 + is_live.float().log()[:, None, None]
+        mixed = (scores.softmax(-1) @ values).flatten(0, 2)
+        own = places + places // longest * (self.heads - 1) * longest
+        return embedding(own[:, None] + longest * heads, mixed).flatten(1)
 
     def _attend(self, projected: Float[Tensor, "window piece 3*width"], mask: Tensor | None) -> Tensor:
         parts = projected.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
@@ -103,7 +116,7 @@ def through_layers(
             places, is_live, own = padding(np.array(group), _PIECES_AT_ONCE)
             arrays = places, is_live, np.pad(own, (0, spare))
             windows = Padding(*(send(torch.from_numpy(each), rows.device) for each in arrays))
-        through = partial(_through, layers, Attention(heads, windows), dropout)
+        through = partial(through_each, layers, Attention(heads, windows), dropout)
         # Learning keeps half a megabyte for each piece. Past the limit, it computes those values again.
         is_recomputed = learns and left > max(3 * most // 2, sum(group))
         part = checkpoint(through, part, use_reentrant=False) if is_recomputed else through(part)
@@ -112,7 +125,9 @@ def through_layers(
     return torch.cat(done)
 
 
-def _through(layers: Sequence[EncoderLayer], attention: Attention, dropout: float, rows: Tensor) -> Tensor:
+def through_each(
+    layers: Sequence[EncoderLayer], attention: Attention, dropout: float, rows: Tensor
+) -> Tensor:
     for layer in layers:
         rows = layer(rows, attention, dropout)
     return rows

@@ -34,9 +34,7 @@ def launch(kernel: Any, work: int, *arguments: Any) -> Any:
     wanted = torch.get_num_threads()
     threads = wanted if work > _LONG_WORK else _cores.of(wanted)
     if getattr(_local, "threads", None) != threads:
-        # On macOS, Numba's OpenMP is another copy than torch's, and two in one process can crash it.
-        if sys.platform == "darwin" and _config.THREADING_LAYER == "default":
-            _config.THREADING_LAYER = "workqueue"
+        _choose_pool()
         numba.set_num_threads(min(threads, _config.NUMBA_NUM_THREADS))
         if torch.get_num_threads() != wanted:  # Starting Numba's pool resets OpenMP's thread count.
             torch.set_num_threads(wanted)
@@ -48,6 +46,18 @@ def launch(kernel: Any, work: int, *arguments: Any) -> Any:
         return kernel(threads, *arguments)
     finally:
         _pool.release()
+
+
+def _choose_pool() -> None:
+    """Numba reads this when it first starts its threads. A user's own choice stands."""
+    if _config.THREADING_LAYER != "default":
+        return
+    if sys.platform == "darwin":
+        # There, Numba's OpenMP is another copy than torch's, and two in one process can crash it.
+        _config.THREADING_LAYER = "workqueue"
+    elif "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
+        # Numba prefers TBB, which conda and OpenVINO bring. Its threads and torch's would fight for the cores.
+        _config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 
 
 def empty(*shape: int) -> np.ndarray:
