@@ -9,11 +9,13 @@ import torch
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 import nerlift
 from nerlift import NerliftError
 from nerlift.nn.bases.base import to_inputs
 from nerlift.nn.bases.transformer import bert_layers as transformer
+from nerlift.nn.bases.transformer.bert import BertBase
 from nerlift.nn.bases.transformer.bert_weights import BERT_FAMILIES
 from nerlift.nn.bases.transformer.piece_windows import MOST_PIECES, Padding, PieceWindows, padding
 from nerlift.nn.text import Text
@@ -207,3 +209,19 @@ def test_a_folder_that_lacks_a_part(hub_tagger, tmp_path, pattern):
         path.unlink()
     with pytest.raises(NerliftError, match=r"lacks a tokenizer|Cannot open"):
         nerlift.load(folder)
+
+
+def test_a_new_head_reads_no_bare_space_before_han_or_punctuation_and_an_old_one_still_does():
+    pieces = ["<s>", "</s>", "<unk>", "▁", "中", "国", ",", "▁前", "EY"]
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], unk_id=2))
+    tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+    sizes = {"pieces": 9, "limit": 64, "depth": 1, "heads": 1, "width": 4, "inner_width": 4, "epsilon": 1e-5}
+    base = BertBase(tokenizer.to_str(), [0, 1, 2], mean_pooling=True, encoder="tiny", **sizes)
+
+    def read():
+        arrays = BertBase.restore(base.describe(), None).read(Text([["中", "国", ",", "前", "EY"]]))
+        return " ".join(pieces[number] for number in arrays["pieces"][1:-1]), arrays["own_starts"].tolist()
+
+    assert read() == ("▁ 中 ▁ 国 ▁ , ▁前 ▁ EY", [0, 2, 4, 6, 7])
+    base.prepare_for_new_head()
+    assert read() == ("中 国 , ▁前 ▁ EY", [0, 1, 2, 3, 4])

@@ -82,7 +82,7 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         module = build_module(settings, source, corpora, gazetteer.features, teacher)
         data = NerDataModule(corpora.train, corpora.dev, None, settings.data.batch_size, seed=settings.seed)
     source_again = _put_aside(source, settings, types)
-    source = None
+    has_source, is_tagger, source = source is not None, bool(source and source.labels), None
     if settings.resume:
         _check_checkpoints(out)
     tracking = Tracking(settings, out, is_first)
@@ -107,9 +107,9 @@ def run(settings: Settings, out: Path, typed: Typed) -> None:
         scored = evaluate(tagger, parts, out / run_folder.PREDICTIONS)
         metrics["calibration_error"] |= scored.pop("calibration_error")
         metrics |= scored
-        if source := source_again():
+        if has_source:
             metrics["psi"] = module.recipe.psi
-        if source and source.labels:
+        if is_tagger and (source := source_again()):
             source.networks().to(device)
             metrics["source"] = before_adapting(Tagger(source, copy_weights=False), tagger, corpora)
         if teacher:

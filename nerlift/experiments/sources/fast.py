@@ -86,7 +86,7 @@ def _with_fixed_vectors(network: Network, table: Tensor, tokenizer: str, dropout
 @torch.no_grad()
 def piece_features(teacher: BertBase) -> Tensor:
     """Return each piece's input vector, beside its state when the teacher reads it alone."""
-    opening, closing, _ = teacher.windows.marks
+    opening, closing, *_ = teacher.windows.marks
     states, layers = [], [*teacher.encoder]
     for pieces in torch.arange(len(teacher.table), device=teacher.table.device).split(_AT_ONCE):
         windows = torch.stack([torch.full_like(pieces, opening), pieces, torch.full_like(pieces, closing)], 1)

@@ -4,12 +4,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import regex
 
 from nerlift.nn.text import Text
+from nerlift.text.segmenting.tokeniser import UNSPACED
 
 # A word of more pieces, such as a link, is read by its two ends.
 MOST_PIECES = 12
 _LAST_PIECES = 3
+_FOLLOWS_NO_SPACE = regex.compile(rf"[{UNSPACED}\p{{P}}]")
+_UNKNOWN_LETTER = "\U00013000"
 
 
 class Cutter(Protocol):
@@ -35,12 +39,22 @@ def padding(lengths: np.ndarray, multiple: int = 1) -> Padding:
 
 
 class PieceWindows:
-    """`marks` are the pieces that open a window, close it, and stand for a word that has none."""
+    """`marks` are the pieces that open a window, close it, and stand for a word that has none.
+
+    A fourth is a piece that is only a space. It is left out before punctuation, and in scripts without
+    spaces. Otherwise it would be every second piece of Chinese, whose characters are each a word here.
+    """
 
     def __init__(self, cutter: Cutter, marks: list[int], limit: int) -> None:
         self.cutter, self.marks = cutter, marks
         self.room = limit - 2
         self.most_pieces = min(MOST_PIECES, self.room // 4)
+
+    def leave_out_spaces(self) -> None:
+        """Find the fourth mark. Only SentencePiece's tokenizers have one."""
+        pieces = self.cutter.cut([_UNKNOWN_LETTER])[0].tolist()
+        if pieces[1:] == self.marks[2:3]:
+            self.marks = [*self.marks[:3], pieces[0]]
 
     def read(self, text: Text) -> dict[str, np.ndarray]:
         """Return each piece, its place in its window and its token, and the rows that stand for each token.
@@ -76,7 +90,12 @@ class PieceWindows:
     def _cut(self, text: Text) -> tuple[np.ndarray, np.ndarray]:
         words, index = text.distinct_words()
         pieces, counts = self.cutter.cut(words)
-        firsts, counts = (counts.cumsum() - counts)[index], counts[index]
+        firsts = counts.cumsum() - counts
+        for space in self.marks[3:]:
+            is_joined = np.fromiter(map(_FOLLOWS_NO_SPACE.match, words), bool, len(words))
+            has_space = is_joined & (counts > 1) & (np.r_[pieces, space][firsts] == space)
+            firsts, counts = firsts + has_space, counts - has_space
+        firsts, counts = firsts[index], counts[index]
         sizes = counts.clip(1, self.most_pieces)
         places = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
         is_late = places >= max(1, self.most_pieces - _LAST_PIECES)

@@ -42,6 +42,7 @@ class PiecesBase(Base):
 
     def prepare_for_new_head(self) -> None:
         self.mean_pooling = True
+        self.windows.leave_out_spaces()
 
     def report_fit(self, counts: Mapping[str, int]) -> None:
         pieces, sizes = self.windows.cutter.cut([*(counts := lettered(counts))])
