@@ -19,7 +19,7 @@ from nerlift.experiments.config.corpora import locate
 from nerlift.text.scoring.counts import count_spans, scores_from_counts
 from nerlift.text.sentence import Sentence, Span, spans_of
 
-PART = 200
+PART, PEER_EPOCHS = 200, 15
 
 
 def timed(work, *arguments, **options):
@@ -42,7 +42,7 @@ def adapt(model, files, seed):
         f1 = json.loads(Path(folder, "run/metrics.json").read_text())["test"]["f1"]
     print(f"| `nerlift adapt`, seed {seed} | {100 * f1:.1f} F1 | {seconds:.0f} s |", flush=True)
     peer = Path(__file__).parent / "contenders" / "fine_tuning.py"
-    seconds, done = run(peer, model, files["train"], files["test"], seed)
+    seconds, done = run(peer, model, files["train"], files["test"], seed, PEER_EPOCHS)
     print(
         f"| Full fine-tuning, seed {seed} | {100 * float(done.stdout):.1f} F1 | {seconds:.0f} s |", flush=True
     )

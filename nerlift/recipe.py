@@ -320,7 +320,7 @@ TRANSFORMER = BaseDefaults(
     ),
     epochs=lambda sentences: min(max(200 / sqrt(sentences), 2), 40),
     dev_checks=2,
-    psi_trials=(0.03, 0.1, 0.3),
+    psi_trials=(0.05, 0.15, 0.45),
     head_start_sentences=500,
     is_cheap=False,
     is_stacked=True,
