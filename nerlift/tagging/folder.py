@@ -46,7 +46,7 @@ def save_model(model: Model, folder: str | PathLike[str], with_history: bool = F
     # safetensors refuses tensors that share their memory, and a transformer is too large to copy for nothing.
     users = Counter(tensor.untyped_storage().data_ptr() for tensor in state.values())
     state = {name: t.clone() if users[t.untyped_storage().data_ptr()] > 1 else t for name, t in state.items()}
-    if not all(tensor.isfinite().all() for tensor in state.values()):
+    if not all(tensor.sum().isfinite() for tensor in state.values()):
         raise NerliftError(
             "The model's weights are not finite, so it was not saved. Lower the learning rate."
         )
