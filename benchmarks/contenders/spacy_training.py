@@ -4,6 +4,7 @@ It takes TRAIN TEST SEED, then overrides such as `training.patience=400`, and pr
 `en_core_web_lg`, whose vectors that config reads. spaCy asks for a dev file, so a sixth is held out.
 """
 
+import json
 import sys
 from pathlib import Path
 from random import Random
@@ -19,7 +20,7 @@ from nerlift import Span, read_corpus
 from nerlift.text.scoring.counts import count_spans, scores_from_counts
 
 train, test, seed = read_corpus(sys.argv[1]), read_corpus(sys.argv[2]), int(sys.argv[3])
-overrides = dict(each.split("=") for each in sys.argv[4:])
+overrides = {key: json.loads(value) for key, value in (each.split("=") for each in sys.argv[4:])}
 vocabulary = spacy.blank("en").vocab
 
 

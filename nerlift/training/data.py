@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, DistributedSampler
 
 from nerlift.errors import NerliftError
 from nerlift.formats.reading import Data, align_types, read_records
+from nerlift.nn.network import Network
 from nerlift.recipe import Recipe
 from nerlift.text.segmenting.pieces import rejoined, training_sentences
 from nerlift.text.sentence import Sentence
@@ -43,13 +44,20 @@ def sentences_of(batch: Batch) -> list[Sentence]:
 class StepSampler(DistributedSampler[Any]):
     """The sentences of each step, for all processes together. Lightning adds no padding to this class.
 
-    With a seed, they are of similar length, in an order that depends only on that and the epoch.
+    With a seed, their order depends only on that and the epoch, and `pool` steps at a time are sorted by length.
     `done` tells how many steps of the epoch to leave out, as a resumed run has taken them.
     """
 
-    def __init__(self, lengths: Sequence[int], size: int, seed: int | None, done: Callable[[], int]) -> None:
+    def __init__(
+        self,
+        lengths: Sequence[int],
+        size: int,
+        seed: int | None,
+        done: Callable[[], int],
+        pool: int = SORTED_BATCHES,
+    ) -> None:
         super().__init__(lengths, 1, 0, seed is not None, seed or 0)  # type: ignore[arg-type]
-        self.lengths, self.size, self.done = np.array(lengths), size, done
+        self.lengths, self.size, self.done, self.pool = np.array(lengths), size, done, pool
 
     def __len__(self) -> int:
         return -(-len(self.lengths) // self.size)
@@ -59,7 +67,7 @@ class StepSampler(DistributedSampler[Any]):
         steps: np.ndarray = np.arange(len(self))
         if self.shuffle:
             random = np.random.default_rng([self.seed, self.epoch])
-            pool, order = order // (self.size * SORTED_BATCHES), random.permutation(order)
+            pool, order = order // (self.size * self.pool), random.permutation(order)
             order, steps = order[np.lexsort((self.lengths[order], pool))], random.permutation(steps)
         for step in steps[self.done() if self.shuffle else 0 :]:
             yield order[step * self.size : (step + 1) * self.size].tolist()
@@ -103,8 +111,11 @@ class NerDataModule(LightningDataModule):
             self.train = training_sentences(take_fraction(self.train, fraction))
         self.batch_size, self.seed = batch_size, seed
 
-    def train_dataloader(self) -> DataLoader[Sentence]:
-        return self._loader(self.train, self.batch_size, self.seed)
+    def train_dataloader(self, module: Any = None) -> DataLoader[Sentence]:
+        """Return the batches that suit `module`, which by default is the Trainer's."""
+        network = getattr(module or (self.trainer and self.trainer.lightning_module), "network", None)
+        pool = 1 if isinstance(network, Network) and network.base.mixes_lengths else SORTED_BATCHES
+        return self._loader(self.train, self.batch_size, self.seed, pool)
 
     def val_dataloader(self) -> DataLoader[Sentence]:
         return self._loader(self.dev, EVALUATION_BATCH)
@@ -115,12 +126,14 @@ class NerDataModule(LightningDataModule):
     def predict_dataloader(self) -> DataLoader[Sentence]:
         return DataLoader(self.test, EVALUATION_BATCH, collate_fn=Batch)  # type: ignore[arg-type]
 
-    def _loader(self, sentences: list[Sentence], size: int, seed: int | None = None) -> DataLoader[Sentence]:
+    def _loader(
+        self, sentences: list[Sentence], size: int, seed: int | None = None, pool: int = 1
+    ) -> DataLoader[Sentence]:
         rank, processes = (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
         return DataLoader(
             np.fromiter(sentences, object, len(sentences)),  # type: ignore[arg-type]
             batch_size=None,
-            sampler=StepSampler([*map(len, sentences)], size * processes, seed, self._steps_done),
+            sampler=StepSampler([*map(len, sentences)], size * processes, seed, self._steps_done, pool),
             collate_fn=partial(_share, rank, processes, seed is not None),
         )
 

@@ -52,7 +52,7 @@ def side_fit(module: Any, data: NerDataModule, arguments: Mapping[str, Any], *ca
     }
     trainer = make_trainer(module, {**arguments, **alone})
     with without_advice():
-        trainer.fit(module, data.train_dataloader())
+        trainer.fit(module, data.train_dataloader(module))
         scores = trainer.validate(module, data.val_dataloader(), verbose=False) if data.dev else []
     return float(scores[0]["dev/f1"]) if scores else None
 

@@ -92,10 +92,25 @@ def test_under_a_new_head_a_word_is_the_mean_of_its_pieces(hub_tagger):
     torch.testing.assert_close(found, wanted, atol=1e-4, rtol=0)
 
 
-def test_padded_attention_equals_one_window_at_a_time():
-    lengths, projected = [3, 7, 2, 7], torch.randn(19, 24, generator=torch.Generator().manual_seed(0))
-    padded = transformer.Attention(2, Padding(*map(torch.from_numpy, padding(np.array(lengths), 4))))
-    torch.testing.assert_close(padded(projected), transformer.Attention(2, lengths)(projected))
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.lists(st.integers(1, 80), min_size=1, max_size=6))
+def test_padded_attention_equals_one_window_at_a_time(lengths):
+    projected = torch.randn(sum(lengths), 24, generator=torch.Generator().manual_seed(0))
+    wanted = transformer.Attention(2, lengths)(projected)
+    exported = Padding(*map(torch.from_numpy, padding(np.array(lengths), 4)))
+    buckets = transformer.Buckets.of(np.array(lengths), projected)
+    for windows in (exported, buckets):
+        torch.testing.assert_close(transformer.Attention(2, windows)(projected), wanted)
+    assert len(buckets.rows) <= sum(max(2 * length, 16) for length in lengths)
+
+
+def test_its_batches_are_not_sorted_by_length_as_a_bilstms_are(hub_tagger, news_model, news):
+    def spread(source):
+        module = nerlift.AdaptedModule.from_source(source, news, head_start=False)
+        batches = nerlift.NerDataModule(news, [], batch_size=8).train_dataloader(module)
+        return np.mean([np.ptp([*map(len, batch.sentences)]) for batch in batches])
+
+    assert spread(hub_tagger) > 2 * spread(news_model)
 
 
 def test_bfloat16_gives_nearly_the_same_states_and_gradients(hub_tagger, news):

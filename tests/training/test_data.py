@@ -16,7 +16,10 @@ def shares(count, processes, loader, epoch=0):
     for rank in range(processes):
         data = NerDataModule(numbered(count), numbered(count), batch_size=4)
         data.trainer = SimpleNamespace(
-            global_rank=rank, world_size=processes, fit_loop=SimpleNamespace(restarting=False)
+            global_rank=rank,
+            world_size=processes,
+            lightning_module=None,
+            fit_loop=SimpleNamespace(restarting=False),
         )
         loaders.append(getattr(data, loader)())
         loaders[-1].sampler.set_epoch(epoch)

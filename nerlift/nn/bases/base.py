@@ -37,9 +37,11 @@ class Base(nn.Module):
         width: The width of the states.
         dropout: The rate that a head applies to them.
         softmax: Whether a head feeds its CRF probabilities.
+        mixes_lengths: Whether it trains best on batches that are not sorted by length.
     """
 
     kind: ClassVar[str]
+    mixes_lengths: ClassVar[bool] = False
     softmax: bool = False
     input_width: int
     width: int

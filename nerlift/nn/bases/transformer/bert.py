@@ -28,6 +28,8 @@ class BertBase(PiecesBase):
     """`encoder` names the model that it came from, and `limit` is the most pieces in one window."""
 
     kind = "transformer"
+    # It pads next to nothing, and a batch of the longest sentences would set the peak of memory.
+    mixes_lengths = True
 
     def __init__(
         self,

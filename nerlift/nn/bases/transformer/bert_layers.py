@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import embedding, gelu, scaled_dot_product_attention
 from torch.utils.checkpoint import checkpoint
@@ -40,24 +41,51 @@ class PieceVectors(nn.Module):
         return self.norm(self.table.index_select(0, pieces) + self.positions.index_select(0, places))
 
 
+class Buckets(NamedTuple):
+    """Windows padded in sets of like length: each place's row, each set's live places, and each row's place."""
+
+    rows: Int[Tensor, "place"]
+    is_live: list[Bool[Tensor, "window piece"]]
+    places: Int[Tensor, "piece"]
+
+    @classmethod
+    def of(cls, lengths: np.ndarray, rows: Tensor) -> Self:
+        """`rows` may go on after the windows. A GPU gets one set, since each operation costs it a launch."""
+        levels = np.ceil(np.log2(lengths.clip(2 * _PIECES_AT_ONCE))) * rows.is_cpu
+        sources, masks = [], []
+        for chosen in levels == np.unique(levels)[:, None]:
+            own, is_live, _ = padding(lengths[chosen], _PIECES_AT_ONCE)
+            sources.append(np.flatnonzero(chosen.repeat(lengths))[own])
+            masks.append(is_live)
+        padded, live = np.concatenate(sources, None), np.flatnonzero(np.concatenate(masks, None))
+        places = np.zeros(len(rows), np.int64)
+        places[padded[live]] = live
+        first, *sent, last = (send(torch.from_numpy(each), rows.device) for each in (padded, *masks, places))
+        return cls(first, sent, last)
+
+
 class Attention:
     """Lets each piece attend to its own window.
 
     In float32 a CPU takes one window at a time, so that a result is the same to the last bit in any batch.
     """
 
-    def __init__(self, heads: int, windows: list[int] | Padding) -> None:
-        """`windows` are their lengths, or how to pad them."""
+    def __init__(self, heads: int, windows: list[int] | Buckets | Padding) -> None:
+        """`windows` are their lengths, or how to pad them. An exported graph is given a `Padding`."""
         self.heads, self.windows = heads, windows
 
     def __call__(self, projected: Float[Tensor, "piece 3*width"]) -> Float[Tensor, "piece width"]:
-        if not isinstance(self.windows, Padding):
-            return torch.cat([self._attend(window[None], None) for window in projected.split(self.windows)])
-        if torch.compiler.is_exporting():
+        if isinstance(self.windows, Padding):
             return self._attend_by_gathers(projected, self.windows)
-        rows, is_live, places = self.windows
-        padded = projected.index_select(0, rows.flatten()).unflatten(0, rows.shape)
-        return self._attend(padded, is_live[:, None, None]).index_select(0, places)
+        if not isinstance(self.windows, Buckets):
+            return torch.cat([self._attend(window[None], None) for window in projected.split(self.windows)])
+        rows, masks, places = self.windows
+        parts = projected.index_select(0, rows).split([mask.numel() for mask in masks])
+        mixed = [
+            self._attend(part.unflatten(0, mask.shape), mask[:, None, None])
+            for part, mask in zip(parts, masks, strict=True)
+        ]
+        return torch.cat(mixed).index_select(0, places)
 
     def _attend_by_gathers(self, projected: Tensor, windows: Padding) -> Tensor:
         """ONNX Runtime is slow to transpose, split and mask, so each head's rows are picked by number."""
@@ -109,13 +137,11 @@ def through_layers(
     most, left, learns = _CPU_PIECES if rows.is_cpu else _GPU_PIECES, len(rows), torch.is_grad_enabled()
     groups, done = _groups(lengths.tolist(), most), []
     for group, part in zip(groups, rows.split([*map(sum, groups)]), strict=True):
-        windows: list[int] | Padding = group
+        windows: list[int] | Buckets = group
         if not rows.is_cpu or torch.is_autocast_enabled("cpu"):
             # A CPU compiles and keeps a bfloat16 kernel for each shape, so the shapes must be few.
-            part = nn.functional.pad(part, (0, 0, 0, spare := -len(part) % _ROWS_AT_ONCE))
-            places, is_live, own = padding(np.array(group), _PIECES_AT_ONCE)
-            arrays = places, is_live, np.pad(own, (0, spare))
-            windows = Padding(*(send(torch.from_numpy(each), rows.device) for each in arrays))
+            part = nn.functional.pad(part, (0, 0, 0, -len(part) % _ROWS_AT_ONCE))
+            windows = Buckets.of(np.array(group), part)
         through = partial(through_each, layers, Attention(heads, windows), dropout)
         # Learning keeps half a megabyte for each piece. Past the limit, it computes those values again.
         is_recomputed = learns and left > max(3 * most // 2, sum(group))
