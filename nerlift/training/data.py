@@ -44,7 +44,7 @@ def sentences_of(batch: Batch) -> list[Sentence]:
 class StepSampler(DistributedSampler[Any]):
     """The sentences of each step, for all processes together. Lightning adds no padding to this class.
 
-    With a seed, their order depends only on that and the epoch, and `pool` steps at a time are sorted by length.
+    With a seed, their order depends only on that and the epoch. Each `pool` steps are sorted by length.
     `done` tells how many steps of the epoch to leave out, as a resumed run has taken them.
     """
 

@@ -93,6 +93,24 @@ def test_bilstm_equals_the_plain_one(lengths, units, is_indexed, final):
         assert torch.equal(cpu.bilstm(*arguments), recorded)
 
 
+@pytest.mark.parametrize("is_indexed", [False, True])
+@pytest.mark.parametrize("learns_hidden", [False, True])
+def test_many_groups_share_the_totals_of_their_gradients(is_indexed, learns_hidden):
+    torch.manual_seed(0)
+    lengths, weights = torch.randint(0, 7, [400]), lstm_weights(6, 19)
+    weights.hidden.requires_grad_(learns_hidden)
+    rows = learnable(30 if is_indexed else int(lengths.sum()), 6)
+    arguments = (
+        [rows],
+        weights,
+        lengths,
+        torch.randint(30, [int(lengths.sum())]) if is_indexed else None,
+        False,
+    )
+    learning = [each for each in (rows, *weights) if each.requires_grad]
+    assert_same(cpu.bilstm(*arguments), plain.bilstm(*arguments), learning)
+
+
 def test_saturated_gates_stay_finite_and_nan_is_not_hidden():
     torch.manual_seed(0)
     rows, weights, lengths = torch.randn(6, 4) * 1e6, lstm_weights(4, 5), torch.tensor([6])

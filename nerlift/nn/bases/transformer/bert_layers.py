@@ -42,7 +42,7 @@ class PieceVectors(nn.Module):
 
 
 class Buckets(NamedTuple):
-    """Windows padded in sets of like length: each place's row, each set's live places, and each row's place."""
+    """Windows, padded in sets of like length: each place's row, which are live, and each row's place."""
 
     rows: Int[Tensor, "place"]
     is_live: list[Bool[Tensor, "window piece"]]

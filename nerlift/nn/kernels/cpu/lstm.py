@@ -102,7 +102,7 @@ def _forward_group(
         if target >= 0:
             store(out, target, state_at + unit, count, state)
 
-    before = here = np.int64(0)
+    before = here = 0
     for step in range(plan[0, 2]):
         live = _live(plan, step)
         after = here + live if len(kept) else here

@@ -56,7 +56,7 @@ def _choose_pool() -> None:
         # There, Numba's OpenMP is another copy than torch's, and two in one process can crash it.
         _config.THREADING_LAYER = "workqueue"
     elif "NUMBA_THREADING_LAYER_PRIORITY" not in os.environ:
-        # Numba prefers TBB, which conda and OpenVINO bring. Its threads and torch's would fight for the cores.
+        # Numba prefers TBB, which conda and OpenVINO bring. Its threads would fight with torch's.
         _config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 
 
