@@ -99,9 +99,9 @@ def test_it_adapts_its_top_layer_and_is_stored_whole(tagger_folder, posts, fit, 
     source, train = shutil.copytree(tagger_folder, tmp_path / "source"), posts[:32]
     before = load_model(source).network.base.layers()
     module = AdaptedModule.from_source(
-        source, train, tuned_layers=1, sentence_adapter="residual_conv", lr=0.05, mention_replacement=0
+        source, train, tuned_layers=1, sentence_adapter="residual_conv", lr=0.02, mention_replacement=0
     )
-    fit(module, train, 20).save_checkpoint(tmp_path / "last.ckpt")
+    fit(module, train, 40).save_checkpoint(tmp_path / "last.ckpt")
     module.save_model(tmp_path / "model")
     shutil.rmtree(source)
     after = module.network.base.layers()
