@@ -1,4 +1,4 @@
-"""Reading GloVe, word2vec and fastText files."""
+"""Reading GloVe, word2vec and fastText files, and writing word2vec's."""
 
 import gzip
 import io
@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice, takewhile
@@ -20,6 +20,7 @@ from nerlift.errors import NerliftError
 from nerlift.formats.decoding import decode, split_lines
 from nerlift.formats.limits import TOKEN_CHARACTERS
 from nerlift.formats.read_options import Reading, brief
+from nerlift.storage import atomic
 
 MAX_LINES = 10_000_000
 MAX_WIDTH = 10_000
@@ -112,6 +113,15 @@ def read_vector_file(path: str | PathLike[str], member: str | None = None) -> Ve
         (_read_binary if _is_binary(head) else _read_text)(file, blocks)
     file.finish()
     return file
+
+
+def write_vector_file(path: Path, words: Iterable[str], table: np.ndarray) -> None:
+    """Write word2vec's binary format if the name ends in `.bin`, and otherwise its text."""
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.write(b"%d %d\n" % table.shape)
+        for word, row in zip(words, table.astype("<f4", copy=False), strict=True):
+            values = row.tobytes() if path.suffix == ".bin" else " ".join(map(str, row)).encode()
+            file.write(b"%b %b\n" % (word.encode(errors="replace"), values))
 
 
 def describe_vectors(path: str | PathLike[str]) -> dict[str, Any]:

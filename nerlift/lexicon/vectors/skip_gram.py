@@ -1,29 +1,38 @@
 """Vectors for a domain, trained from its raw text: plain skip-gram, or that of Yang, Lu & Zheng (2017)."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from tempfile import TemporaryFile
+from threading import Lock
+from typing import BinaryIO
 
 import numpy as np
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.counts import tokenised
 from nerlift.lexicon.pivots import dice_confidence
-from nerlift.lexicon.vectors.files import MAX_WIDTH, VectorFile, read_vector_file
-from nerlift.storage import atomic
+from nerlift.lexicon.vectors.files import MAX_WIDTH, VectorFile, read_vector_file, write_vector_file
+from nerlift.lexicon.vectors.negative_sampling import END, update
 
 log = logging.getLogger(__name__)
 
-_WORDS_BETWEEN_PULLS = 2000
+_RARE = -2
+_STRETCH_BYTES = 40_000
+_NOISE_SIZE = 1_000_000
+# word2vec's own settings: the first and last learning rates, and the share past which a word is thinned out.
+_RATES = 0.025, 0.0001
+_FREQUENT = 0.001
 
 
 @dataclass(frozen=True)
 class SkipGram:
-    """The arguments of gensim's `Word2Vec`. Only one worker gives the same vectors each time."""
+    """Workers share one table without locks, so only a single one gives the same vectors each time."""
 
     dim: int = 100
     window: int = 5
@@ -56,48 +65,42 @@ class Pull:
 
 def train_vectors(texts: Sequence[Path], out: Path, options: SkipGram, pull: Pull | None = None) -> int:
     """Write a word2vec file, binary if its name ends in `.bin`, and return its number of words."""
-    try:
-        from gensim.models.word2vec import LineSentence, Word2Vec
-    except ImportError:
-        raise NerliftError("Training vectors needs gensim: pip install gensim.") from None
     source = read_vector_file(pull.vectors) if pull else None
-    model = Word2Vec(
-        vector_size=source.width if source else options.dim,
-        window=options.window,
-        min_count=options.min_count,
-        epochs=options.epochs,
-        seed=options.seed,
-        workers=options.workers,
-        sg=1,
-    )
-    with TemporaryDirectory() as folder, Path(folder, "tokens").open("w+b") as file:
-        for tokens in tokenised(texts, options.lower):
-            file.write(f"{' '.join(tokens)}\n".encode(errors="replace"))
-        sentences = LineSentence(file)
-        model.scan_vocab(sentences)
-        if max(model.raw_vocab.values(), default=0) < options.min_count:
+    with TemporaryFile() as file:
+        counts = _number_words(tokenised(texts, options.lower), file)
+        words = {word: count for word, count in counts.most_common() if count >= options.min_count}
+        if not words:
             raise NerliftError(
                 f"No word occurs {options.min_count} times in {', '.join(map(str, texts))}. Give more text."
             )
-        model.build_vocab(sentences)
-        log.info("Training on %s tokens, %s times.", f"{model.corpus_total_words:,}", options.epochs)
         if pull and source:
-            _train_pulled(model, sentences, source, _pull_weights(model, source, pull, options.lower))
+            weights = _pull_weights(words, source, pull, options.lower)
+            anchors = source.table[[source.row_of.get(word, 0) for word in words]]
         else:
-            model.train(sentences, total_words=model.corpus_total_words, epochs=model.epochs)
-    with atomic(out) as draft:
-        model.wv.save_word2vec_format(str(draft), binary=out.suffix == ".bin")
-    return len(model.wv)
+            weights, anchors = np.zeros(len(words)), np.zeros((1, options.dim), np.float32)
+        log.info("Training on %s tokens, %s times.", f"{counts.total():,}", options.epochs)
+        table = _train(file, counts, words, anchors, weights, options)
+    write_vector_file(out, words, table)
+    return len(words)
 
 
-def _pull_weights(model: Any, source: VectorFile, pull: Pull, lower: bool) -> np.ndarray:
+def _number_words(documents: Iterable[Sequence[str]], file: BinaryIO) -> Counter[str]:
+    """Write the text as numbers from 1 up, in the order of the counts' keys. A 0 ends each document."""
+    counts: Counter[str] = Counter()
+    numbers: defaultdict[str, int] = defaultdict(count(1).__next__)
+    for tokens in documents:
+        words = " ".join(tokens).split()
+        counts.update(words)
+        file.write(array("i", [*map(numbers.__getitem__, words), 0]))
+    return counts
+
+
+def _pull_weights(words: Mapping[str, int], source: VectorFile, pull: Pull, lower: bool) -> np.ndarray:
     """Return `2 sigmoid(lambda Dice) - 1` for each word, as the authors' code has it, or 0 if it is new."""
-    words = model.wv.index_to_key
     source_counts: Counter[str] = Counter()
-    for word, count in pull.counts.items():
-        source_counts[word.lower() if lower else word] += count
-    target_counts = dict(zip(words, model.wv.expandos["count"].tolist(), strict=True))
-    dice = dice_confidence(zip(words, words, strict=True), source_counts, target_counts)
+    for word, times in pull.counts.items():
+        source_counts[word.lower() if lower else word] += times
+    dice = dice_confidence(zip(words, words, strict=True), source_counts, words)
     weights = np.tanh(pull.strength * dice / 2) * [word in source.row_of for word in words]
     if not weights.any():
         raise NerliftError(f"No word of the text has both a vector in {pull.vectors} and a source count.")
@@ -105,39 +108,37 @@ def _pull_weights(model: Any, source: VectorFile, pull: Pull, lower: bool) -> np
     return weights
 
 
-def _train_pulled(
-    model: Any, sentences: Iterable[list[str]], source: VectorFile, weights: np.ndarray
-) -> None:
-    """Alternate gensim's updates with the pulls that belong to them.
+def _train(
+    file: BinaryIO,
+    counts: Counter[str],
+    words: Mapping[str, int],
+    anchors: np.ndarray,
+    weights: np.ndarray,
+    options: SkipGram,
+) -> np.ndarray:
+    row_of = {word: row for row, word in enumerate(words)}
+    rows = np.array([END, *(row_of.get(word, _RARE) for word in counts)])
+    shares = np.array([*words.values()]) / sum(words.values())
+    chances = np.sqrt(_FREQUENT / shares) + _FREQUENT / shares
+    # By row. The last two are what _RARE and END index.
+    chances = np.r_[chances, 0, 1]
+    noise = np.arange(len(words), dtype=np.int32).repeat(
+        np.ceil(_NOISE_SIZE * shares**0.75 / (shares**0.75).sum()).astype(int)
+    )
+    shape = len(words), anchors.shape[1]
+    table = (np.random.default_rng(options.seed).uniform(-1, 1, shape) / shape[1]).astype(np.float32)
+    outputs, stretches, lock = np.zeros_like(table), -(-file.tell() // _STRETCH_BYTES), Lock()
 
-    Each update of a word should also move it `rate * weight` of the way to its source vector. gensim has no
-    hook for that, so after a stretch of text each word takes at once the pulls that it is expected to be due.
-    """
-    table, rows = model.wv.vectors, model.wv.key_to_index
-    source_rows = np.array([source.row_of.get(word, 0) for word in model.wv.index_to_key])
-    kept = model.wv.expandos["sample_int"] / 2**32
-    highest, lowest, epochs, done = model.alpha, model.min_alpha, model.epochs, 0
-    model.lifecycle_events = None
-    for stretch in (stretch for _ in range(epochs) for stretch in _stretches(sentences)):
-        rate = highest - (highest - lowest) * done / (epochs * model.corpus_total_words)
-        size = sum(map(len, stretch))
-        model.min_alpha_yet_reached = rate  # Or gensim warns, each time, that a rate has risen.
-        model.train(stretch, total_words=size, epochs=1, start_alpha=rate, end_alpha=rate)
-        done += size
-        seen = np.array([rows[word] for sentence in stretch for word in sentence if word in rows], np.int64)
-        seen, times = np.unique(seen, return_counts=True)
-        updates = times * kept[seen] * (model.window + 1)
-        share = 1 - (1 - rate * weights[seen]) ** updates
-        table[seen] += share[:, None] * (source.table[source_rows[seen]] - table[seen])
+    def step(number: int) -> None:
+        with lock:
+            file.seek(number % stretches * _STRETCH_BYTES)
+            text = rows[np.frombuffer(file.read(_STRETCH_BYTES), np.intc)]
+        random = np.random.default_rng([options.seed, number + 1])
+        text = text[random.random(len(text)) < chances[text]]
+        rate = np.interp(number, [0, options.epochs * stretches], _RATES)
+        update(text, table, outputs, anchors, weights, noise, options.window, rate, random)
 
-
-def _stretches(sentences: Iterable[list[str]]) -> Iterator[list[list[str]]]:
-    stretch, size = [], 0
-    for sentence in sentences:
-        stretch.append(sentence)
-        size += len(sentence)
-        if size >= _WORDS_BETWEEN_PULLS:
-            yield stretch
-            stretch, size = [], 0
-    if stretch:
-        yield stretch
+    with ThreadPoolExecutor(options.workers) as pool:
+        for _ in pool.map(step, range(options.epochs * stretches), buffersize=2 * options.workers):
+            pass
+    return table
