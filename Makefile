@@ -1,7 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 PEERS := .venv-peers
-TORCH := torch==2.13.0
+TORCH := torch==2.16.0
 
 .PHONY: help install demo test lint sources bench bench-gpu bench-transformer
 

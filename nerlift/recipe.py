@@ -205,7 +205,7 @@ class Recipe:
             if about.allowed and not about.allowed.holds(value := getattr(self, name)):
                 raise SettingError(name, value, about.allowed.words)
 
-    def updated(self, settings: Mapping[str, Any], *stages: str) -> "Recipe":
+    def updated(self, settings: Mapping[str, Any], *stages: str) -> Recipe:
         """Return it with these settings changed. One that belongs to another stage would have no effect."""
         known = [name for name, about in SETTINGS.items() if about.stage in stages]
         for name in settings:

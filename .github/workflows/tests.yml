@@ -11,15 +11,11 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-latest
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: .ci/run
 
   # The other tests use signals, bash and Triton, or compare results to the last bit.
@@ -29,10 +25,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - {system: windows-latest, python: "3.12", resolution: highest}
-          - {system: macos-latest, python: "3.12", resolution: highest}
-          - {system: ubuntu-latest, python: "3.14", resolution: highest}
-          - {system: ubuntu-latest, python: "3.11", resolution: lowest-direct}
+          - {system: windows-latest, resolution: highest}
+          - {system: macos-latest, resolution: highest}
+          - {system: ubuntu-latest, resolution: lowest-direct}
     defaults:
       run:
         shell: bash
@@ -40,7 +35,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: astral-sh/setup-uv@v6
         with:
-          python-version: ${{ matrix.python }}
           activate-environment: true
       - run: uv pip install --torch-backend cpu --resolution ${{ matrix.resolution }} ".[export,serve]"
       - run: uv pip install pytest hypothesis httpx

@@ -39,7 +39,7 @@ def tagged_chunks(
     patience: float | None = None,
     quiet: bool = False,
     min_score: float = 0.0,
-) -> Generator[tuple[list["Sentence"], list["Tagged"]], None, None]:
+) -> Generator[tuple[list["Sentence"], list["Tagged"]]]:
     """Yield the records a chunk at a time, with what the model finds in them."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TimeElapsedColumn

@@ -15,7 +15,7 @@ def line_up(
     """Return `by_gold_record`, or refuse files that differ in their text."""
     texts = ["".join(letters(record.text) for record in records) for records in (gold, predicted)]
     if texts[0] != texts[1]:
-        same = sum(takewhile(bool, map(str.__eq__, *texts)))
+        same = sum(takewhile(bool, map(str.__eq__, *texts, strict=False)))
         raise NerliftError(
             f"{_place(predicted, predicted_file, same)}, where {_place(gold, gold_file, same)}. "
             "Both files need the same text in the same order."

@@ -177,7 +177,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
         "".encode(encoding)
         return codecs.getincrementaldecoder(encoding)()
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise NerliftError(f"Unknown encoding {encoding!r}. Try utf-8, utf-16, cp1252 or cp1251.") from None
 
 

@@ -32,10 +32,10 @@ class Gazetteer:
             self._automaton.add_word(key, (len(key), numbers))
         self._automaton.make_automaton()
 
-    def __deepcopy__(self, memo: object) -> "Gazetteer":
+    def __deepcopy__(self, memo: object) -> Gazetteer:
         return self
 
-    def merged_with(self, other: "Gazetteer") -> "Gazetteer":
+    def merged_with(self, other: Gazetteer) -> Gazetteer:
         """Return the lists of both, with this one's first and in their order."""
         names = dict.fromkeys([*self.lists, *other.lists])
         return Gazetteer({n: dict.fromkeys(self.lists.get(n, []) + other.lists.get(n, [])) for n in names})

@@ -1,7 +1,7 @@
 """The sentence and output adaptation layers. Any module from `(x, lengths)` to a tensor is an adapter."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +11,7 @@ from nerlift.nn import kernels
 from nerlift.nn.layers import BiLSTM, Linear, evaluating
 from nerlift.nn.rows import RowModule, gather, over_rows
 
-AdapterChoice: TypeAlias = str | Mapping[str, Any] | nn.Module | Callable[[int], nn.Module] | None
+type AdapterChoice = str | Mapping[str, Any] | nn.Module | Callable[[int], nn.Module] | None
 """A kind's name, a mapping of `kind` and its settings, a module, or a function from the width to a module."""
 
 

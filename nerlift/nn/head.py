@@ -64,7 +64,7 @@ class Head(nn.Module):
         self.scores.weight.copy_(weight / self.paces if self.tied else weight)
 
     @torch.no_grad()
-    def copy_from(self, other: "Head") -> None:
+    def copy_from(self, other: Head) -> None:
         self.start_from(other.weight())
         self.scores.bias.copy_(other.scores.bias)
         if self.crf.is_shared == other.crf.is_shared:

@@ -49,7 +49,7 @@ def _spans(
     ends = sizes.cumsum()
     origins = (ends - sizes)[ends.searchsorted(first, "right")]
     labels = map(tags.labels.__getitem__, tags.types[path[first]].tolist())
-    spans = list(map(Span, (first - origins).tolist(), (last + 1 - origins).tolist(), labels))
+    spans = list(map(Span, (first - origins).tolist(), (last + 1 - origins).tolist(), labels, strict=True))
     return spans, [*pairwise([0, *first.searchsorted(ends).tolist()])]
 
 

@@ -18,16 +18,16 @@ class Text(NamedTuple):
     columns: Sequence[Mapping[str, Sequence[str]]] | None = None
 
     @classmethod
-    def of(cls, sentences: Sequence[Sentence]) -> "Text":
+    def of(cls, sentences: Sequence[Sentence]) -> Text:
         return cls([s.tokens for s in sentences], [s.columns for s in sentences])
 
     def lengths(self) -> np.ndarray:
         return np.fromiter(map(len, self.tokens), np.int64, len(self.tokens))
 
-    def select(self, numbers: Sequence[int]) -> "Text":
+    def select(self, numbers: Sequence[int]) -> Text:
         return Text([self.tokens[n] for n in numbers], self.columns and [self.columns[n] for n in numbers])
 
-    def batches(self, tokens: int, sentences: int) -> Iterator["Text"]:
+    def batches(self, tokens: int, sentences: int) -> Iterator[Text]:
         """Yield runs of sentences, each ending as soon as it has that many tokens or sentences."""
         for part in batch_slices(self.tokens, tokens, sentences):
             yield Text(self.tokens[part], self.columns and self.columns[part])

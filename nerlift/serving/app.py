@@ -4,7 +4,7 @@ import json
 import logging
 import traceback
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from starlette.applications import Starlette
@@ -25,7 +25,6 @@ from nerlift.tagging.tagger import Tagger
 log = logging.getLogger(__name__)
 
 MOST_BYTES, MOST_TEXTS, MOST_CHARACTERS, MOST_REQUESTS = 8_000_000, 10_000, 1_000_000, 256
-T = TypeVar("T")
 
 
 class _TagRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -134,7 +133,7 @@ class _Service:
         return respond
 
 
-async def _parsed(request: Request, kind: type[T], form: str) -> T:
+async def _parsed[T](request: Request, kind: type[T], form: str) -> T:
     too_large = HTTPException(413, f"A request can have {MOST_BYTES:,} bytes. Split it.")
     if int(request.headers.get("content-length", 0)) > MOST_BYTES:
         raise too_large
@@ -146,7 +145,7 @@ async def _parsed(request: Request, kind: type[T], form: str) -> T:
     try:
         # JavaScript cuts text in the middle of an emoji, and msgspec's own parser refuses the halves.
         return msgspec.convert(json.loads(body), kind)
-    except (ValueError, msgspec.ValidationError, RecursionError):
+    except ValueError, msgspec.ValidationError, RecursionError:
         raise HTTPException(400, f"The body must be JSON in UTF-8, of the form {form}.") from None
 
 

@@ -39,7 +39,7 @@ def project_of(config: str | None, types: Sequence[str]) -> Project:
         return Project(TEXT, TEXT, {label: (CONTROL, label) for label in types})
     try:
         root = ElementTree.fromstring(config)
-    except (ElementTree.ParseError, ValueError):
+    except ElementTree.ParseError, ValueError:
         raise NerliftError("The labelling setup is not valid XML. Save it again in Label Studio.") from None
     for text in root.iter("Text"):
         controls = [each for each in root.iter("Labels") if each.get("toName") == text.get("name")]

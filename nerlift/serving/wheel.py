@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Iterator
-from importlib.metadata import requires, version
+from importlib.metadata import metadata, requires, version
 from pathlib import Path
 
 from nerlift.errors import NerliftError
@@ -58,7 +58,7 @@ def write_wheel(root: Path, name: str, release: str, card: str, out: Path) -> Pa
         f"Name: {name}",
         f"Version: {release}",
         "Summary: A named-entity tagger",
-        "Requires-Python: >=3.11",
+        f"Requires-Python: {metadata('nerlift')['Requires-Python']}",
         "Description-Content-Type: text/markdown",
         *(f"Requires-Dist: {need}" for need in sorted(needs) if "<" not in need),
     ]

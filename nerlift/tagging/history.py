@@ -38,7 +38,7 @@ class History:
     trained_on: frozenset[int] = frozenset()
     names: frozenset[int] = frozenset()
 
-    def followed_by(self, train: Sequence[Sentence], counts: Counter[str]) -> "History":
+    def followed_by(self, train: Sequence[Sentence], counts: Counter[str]) -> History:
         common = {word: count for word, count in counts.most_common(COUNTED_WORDS) if count > 1}
         trained_on = self.trained_on | fingerprints(train)
         return History(dict(sorted(common.items())), trained_on, name_fingerprints(train))
@@ -48,11 +48,11 @@ class History:
         return {"word_counts": dict(self.word_counts), **hashes}
 
     @classmethod
-    def restore(cls, description: Mapping[str, Any]) -> "History":
+    def restore(cls, description: Mapping[str, Any]) -> History:
         hashes = description["trained_on"], description.get("names", "")
         return cls(dict(description["word_counts"]), *map(_unpacked, hashes))
 
-    def __deepcopy__(self, memo: object) -> "History":
+    def __deepcopy__(self, memo: object) -> History:
         return self
 
 
@@ -79,6 +79,6 @@ def read_history(run: Path, checksum: str) -> list[History]:
         return []
     try:
         return [*map(History.restore, json.loads(content)["parts"])]
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         log.warning("%s is damaged, so it is not known what the model was trained on.", run / HISTORY)
         return []

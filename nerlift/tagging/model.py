@@ -43,7 +43,7 @@ class Model:
     stored_domain: Sequence[float] | None = None
 
     @property
-    def parts(self) -> list["Model"]:
+    def parts(self) -> list[Model]:
         """Each network as a model of its own, oldest first."""
         return [*self.kept, replace(self, kept=())] if self.kept else [self]
 
@@ -65,7 +65,7 @@ class Model:
             vectors.size if vectors else 0
         )
 
-    def without_history(self) -> "Model":
+    def without_history(self) -> Model:
         """Return what a model folder holds."""
         *kept, newest = (
             replace(p, history=History(), stored_domain=_rounded(p.domain(), _DOMAIN_DIGITS))

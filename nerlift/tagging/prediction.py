@@ -34,7 +34,7 @@ class Tagged(NamedTuple):
         """The entities as spans of characters."""
         return spans_of(self.entities)
 
-    def judged_by(self, record: Sentence) -> "Tagged":
+    def judged_by(self, record: Sentence) -> Tagged:
         """Return it without the entities of which the record's labels say nothing."""
         if record.partial is None:
             return self

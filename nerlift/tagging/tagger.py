@@ -70,7 +70,7 @@ class Tagger:
         # A pickle goes to other machines, so it holds what a model folder does, and not the run's history.
         return _unpickled, (self.model.without_history(), self.labels)
 
-    def __copy__(self) -> "Tagger":
+    def __copy__(self) -> Tagger:
         (view := object.__new__(type(self))).__dict__.update(self.__dict__)
         return view
 
@@ -92,7 +92,7 @@ class Tagger:
         """Return what `tag` does, with each text's tokens and the model's confidence in the whole."""
         return predict(self.model, texts_to_tag(texts, token_column), min_score, self.labels)
 
-    def for_scoring(self, gold: Sequence[Sentence]) -> "Tagger":
+    def for_scoring(self, gold: Sequence[Sentence]) -> Tagger:
         """A model that keeps old types is scored on those that `gold` labels. Any other is scored on all."""
         view = copy(self)
         if self.model.kept:

@@ -18,7 +18,7 @@ def _pipeline(name: str) -> Any:
         import spacy
 
         return spacy.load(name, exclude=["ner", "lemmatizer"])
-    except (ImportError, OSError):
+    except ImportError, OSError:
         raise NerliftError(
             "This model reads POS and chunk columns, and the text has none. Give a file with them, or let "
             f'spaCy add them: pip install "nerlift[spacy]" && python -m spacy download {name}'

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 import torch
@@ -24,7 +24,6 @@ from nerlift.tagging.model import Model, weights_under
 from nerlift.training.internals import attached_trainer
 
 KEY = "nerlift"
-M = TypeVar("M", bound=LightningModule)
 
 
 class RunCheckpointIO(TorchCheckpointIO):
@@ -60,7 +59,7 @@ def read_checkpoint(path: str | PathLike[str], advice: str = "Use another checkp
         check_format(checkpoint[KEY]["model"], Path(path))
     except NerliftError:
         raise
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError):
+    except pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError:
         raise NerliftError(
             f"{path} is damaged, holds code, or is not a checkpoint of nerlift's. {advice}"
         ) from None
@@ -72,7 +71,7 @@ def _is_intact(file: IO[bytes] | Path) -> bool:
     try:
         with zipfile.ZipFile(file) as archive:
             return archive.testzip() is None
-    except (zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, EOFError, ValueError, OSError):
+    except zipfile.BadZipFile, zlib.error, NotImplementedError, RuntimeError, EOFError, ValueError, OSError:
         return False
 
 
@@ -138,7 +137,7 @@ def _symbols(description: Mapping[str, Any]) -> list[Any]:
     return [description["vectors"], base.get("alphabet"), base.get("words")]
 
 
-def load_module(
+def load_module[M: LightningModule](
     module_class: type[M], path: str | PathLike[str], strict: bool, options: Mapping[str, Any]
 ) -> M:
     checkpoint, own_names = read_checkpoint(path), ("base", *SLOTS)

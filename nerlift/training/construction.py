@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 
 from nerlift.errors import NerliftError
 from nerlift.formats.reading import Data, read_corpus
@@ -36,7 +36,6 @@ from nerlift.training.sentences.marked_share import marked_share
 from nerlift.training.sentences.teaching import STUDENT_DROPOUT, TeacherLabelled
 
 Source = str | PathLike[str] | Model
-M = TypeVar("M")
 
 
 def opened(source: Source, recipe: Recipe | None, options: dict[str, Any]) -> Model:
@@ -46,7 +45,7 @@ def opened(source: Source, recipe: Recipe | None, options: dict[str, Any]) -> Mo
     return source if isinstance(source, Model) else load_model(source, base=base, **own)
 
 
-def from_scratch(
+def from_scratch[M](
     module_class: Callable[..., M],
     corpus: Data,
     vectors: Vectors | None,
@@ -72,7 +71,7 @@ def from_scratch(
     return _module(module_class, Model(network, segmenter), recipe, train, examples, arguments)
 
 
-def from_source(
+def from_source[M](
     module_class: Callable[..., M],
     source: Model,
     corpus: Data,
@@ -144,7 +143,7 @@ def _recipe(
     return updated, {name: value for name, value in options.items() if name not in settings}
 
 
-def _module(
+def _module[M](
     module_class: Callable[..., M],
     model: Model,
     recipe: Recipe,

@@ -118,7 +118,7 @@ class TaggerModule(LightningModule):
     def validation_step(self, batch: Batch, batch_index: int = 0, dataloader_idx: int = 0) -> dict[str, Any]:
         records = rejoined(sentences_of(batch))
         # The user's labels say nothing of the kept types.
-        found = [*map(Tagged.judged_by, predict(self.model.parts[-1], records), records)]
+        found = [*map(Tagged.judged_by, predict(self.model.parts[-1], records), records, strict=True)]
         gold = [record.gold_spans for record in records]
         self.span_f1.update([tagged.spans for tagged in found], gold)
         # Calibrating on labels with gaps would count unmarked mentions as errors, or never see an error.

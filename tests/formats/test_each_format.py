@@ -54,7 +54,7 @@ def as_parquet():
 
 
 def columns(row, before=""):
-    rows = [map(row.format, text.split(), tags) for text, tags in zip(TEXTS, TAGS, strict=True)]
+    rows = [map(row.format, text.split(), tags, strict=True) for text, tags in zip(TEXTS, TAGS, strict=True)]
     return "".join(before + "\n".join(sentence) + "\n\n" for sentence in rows)
 
 

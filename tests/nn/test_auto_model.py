@@ -105,7 +105,8 @@ def test_it_adapts_its_top_layer_and_is_stored_whole(tagger_folder, posts, fit, 
     module.save_model(tmp_path / "model")
     shutil.rmtree(source)
     after = module.network.base.layers()
-    assert [name for name in after if not all(map(torch.equal, after[name], before[name]))] == ["encoder.1"]
+    changed = [name for name in after if not all(map(torch.equal, after[name], before[name], strict=True))]
+    assert changed == ["encoder.1"]
     expected = module([*train, ["a"] * 600, []])
     assert any(expected) and nerlift.load(tmp_path / "model").tag([*train, ["a"] * 600, []]) == expected
     assert AdaptedModule.load_from_checkpoint(tmp_path / "last.ckpt")([*train, ["a"] * 600, []]) == expected

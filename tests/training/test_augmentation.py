@@ -16,7 +16,7 @@ def test_replacement_keeps_the_context_and_the_types_and_draws_from_the_corpus(p
         assert context(variant) == context(sentence)
         assert [span.label for span in variant.spans] == [span.label for span in sentence.spans]
         assert {(entity.text, entity.label) for entity in variant.entities} <= known
-    assert sum(map(Sentence.__ne__, posts, variants)) > 180
+    assert sum(map(Sentence.__ne__, posts, variants, strict=True)) > 180
 
 
 def test_recasing_keeps_the_spans():

@@ -107,7 +107,7 @@ def test_a_callback_unfreezes_the_encoder(packages, request, posts, source, way)
         start = [weight.clone() for weight in module.network.base.encoder.parameters()]
         callback = Finetuning() if psi else pl.callbacks.LambdaCallback(on_train_epoch_start=unfreeze)
         train(pl, module, posts[:32], 3, callbacks=[callback])
-        assert not any(map(torch.equal, start, module.model.network.base.encoder.parameters()))
+        assert not any(map(torch.equal, start, module.model.network.base.encoder.parameters(), strict=True))
         ends.append(weights(module))
     assert torch.equal(*ends)
 

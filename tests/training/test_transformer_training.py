@@ -42,7 +42,7 @@ def adapted(source, train, fit, epochs=2, **options):
 
 
 def same(one, other):
-    return all(map(torch.equal, one.parameters(), other.parameters()))
+    return all(map(torch.equal, one.parameters(), other.parameters(), strict=True))
 
 
 def test_psi_falls_with_depth(hub_tagger):

@@ -173,7 +173,7 @@ class Settings:
         """Whether a teacher or a list adds to the training file, which makes a run too long to repeat."""
         return bool(self.teacher or self.data.terms)
 
-    def with_recipe(self, **changes: Any) -> "Settings":
+    def with_recipe(self, **changes: Any) -> Settings:
         changed = deepcopy(self)
         for name, value in changes.items():
             section, key = str(recipe.SETTINGS[name].key).split(".")

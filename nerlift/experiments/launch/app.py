@@ -80,8 +80,8 @@ def _run_hydra(
     command: str, task: Callable[[DictConfig], float | None], show_sweep: Callable[[list[Outcome]], None]
 ) -> None:
     try:
-        # From Python 3.14 on, argparse refuses the help text of one of Hydra's options.
-        with patch.object(ArgumentParser, "_check_help", lambda *_: None, create=True):
+        # argparse refuses the help text of one of Hydra's options.
+        with patch.object(ArgumentParser, "_check_help", lambda *_: None):
             hydra.main(CONFIG_PATH, command, version_base="1.3")(task)()
     except HydraException as error:
         raise hydra_error(error) from None

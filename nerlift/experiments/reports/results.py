@@ -35,7 +35,7 @@ class Run:
     metrics: Mapping[str, Any]
 
     @classmethod
-    def read(cls, folder: Path) -> "Run":
+    def read(cls, folder: Path) -> Run:
         try:
             run = cls(
                 folder,
@@ -43,7 +43,7 @@ class Run:
                 json.loads((folder / METRICS).read_bytes()),
             )
             int(run.seed), run.settings["method.name"], mean_score([run], "dev")
-        except (ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError):
+        except ValueError, LookupError, TypeError, AttributeError, yaml.YAMLError:
             raise NerliftError(
                 f"The {CONFIG} or {METRICS} in {folder} is damaged, or is not nerlift's. Move it away."
             ) from None
@@ -60,7 +60,7 @@ class Run:
             with (self.folder / LOGS / "metrics.csv").open(encoding="utf-8", newline="") as file:
                 rows = [row for row in csv.DictReader(file) if row["dev/f1"]]
             return [Check(int(r["step"]) + 1, float(r["seconds"]), 100 * float(r["dev/f1"])) for r in rows]
-        except (OSError, ValueError, KeyError, csv.Error):
+        except OSError, ValueError, KeyError, csv.Error:
             return []
 
 

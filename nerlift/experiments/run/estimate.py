@@ -48,7 +48,9 @@ class HeldOutPredictions:
         head, calibration = newest.network.head, newest.network.head.calibration.clone()
         head.calibrate(UNCALIBRATED)
         with evaluating(newest.network):
-            found = [*map(Tagged.judged_by, predictions(partial(predict, newest), records), records)]
+            found = [
+                *map(Tagged.judged_by, predictions(partial(predict, newest), records), records, strict=True)
+            ]
         head.calibration.copy_(calibration)
         self.records += records
         self.spans += [tagged.spans for tagged in found]

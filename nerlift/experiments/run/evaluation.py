@@ -25,10 +25,10 @@ def evaluate(tagger: Tagger, parts: Mapping[str, list[Sentence]], test_predictio
     for part, gold in parts.items():
         found = predictions(tagger.for_scoring(gold).predict, gold)
         metrics[part] = span_scores(gold, found)
-        scored = [*map(Tagged.judged_by, found, gold)]
+        scored = [*map(Tagged.judged_by, found, gold, strict=True)]
         metrics["calibration_error"][part] = calibration_error(judged(scored, [r.gold_spans for r in gold]))
         if part == "test":
-            tagged = map(Tagged.applied_to, found, gold)
+            tagged = map(Tagged.applied_to, found, gold, strict=True)
             with atomic(test_predictions) as draft, draft.open("wb") as file:
                 write_conll((Sentence(record.tokens, record.spans) for record in tagged), file)
     return metrics

@@ -132,7 +132,7 @@ def _held_out(labelled: list[Sentence], test: list[Sentence], count: int, traine
     skips = [bool(sentence.partial and sentence.partial.skips) for sentence in labelled]
     if any(seen):
         log.info("The source model was trained on %s of these sentences already.", f"{sum(seen):,}")
-    for unfit in ([*map(or_, seen, skips)], seen):
+    for unfit in ([*map(or_, seen, skips, strict=True)], seen):
         if any(unfit) and not folds:
             with suppress(NerliftError):
                 folds = folds_of(labelled, count, unfit)

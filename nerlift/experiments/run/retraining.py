@@ -67,7 +67,7 @@ def _settings_of(run: Path) -> Settings:
             cast(DictConfig, OmegaConf.load(path)), [each.name for each in fields(Settings)]
         )
         settings = cast(Settings, OmegaConf.to_object(with_defaults(stored)))
-    except (OSError, ValueError, YAMLError, OmegaConfBaseException):
+    except OSError, ValueError, YAMLError, OmegaConfBaseException:
         raise NerliftError(f"{path} does not say how the model was trained. {_INSTEAD}") from None
     settings.trainer["enable_progress_bar"] = False
     if not torch.cuda.is_available():

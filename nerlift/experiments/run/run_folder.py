@@ -78,7 +78,7 @@ def check_usable(out: Path, identity: Identity, resume: bool) -> None:
 def _is_a_run(out: Path) -> bool:
     try:
         return json.loads((out / IDENTITY).read_bytes()).keys() >= _IDENTITY_KEYS
-    except (OSError, ValueError, AttributeError, RecursionError):
+    except OSError, ValueError, AttributeError, RecursionError:
         return False
 
 

@@ -46,7 +46,7 @@ def _json_lines(lines: Iterable[str], reading: Reading) -> Iterator[Value]:
     for number, line in enumerate(lines, 1):
         try:
             value = _decode_strictly(line)
-        except (ValueError, msgspec.DecodeError, RecursionError):
+        except ValueError, msgspec.DecodeError, RecursionError:
             position = _skip_space(line, 0)
             while position < len(line):
                 value, end = _decode(reading, line, position, number)

@@ -73,7 +73,7 @@ def _types(entity: re.Match[str]) -> list[str]:
     try:
         given = {"entity": entity[2]} if entity[2] else json.loads(entity[3])
         labels = [each["entity"].strip() for each in (given if isinstance(given, list) else [given])]
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError:
         labels = [""]
     if not all(label and label.isprintable() for label in labels):
         raise BadSpan(f'{brief(entity[0])} names no type. Write [text](type) or [text]{{"entity": "type"}}.')

@@ -66,7 +66,7 @@ def _in_turns(span: Record, turns: list[str], starts: list[int], text: str) -> R
         start, end = (starts[turn] + offset for turn, offset in edges)
         if not quotes(str(span.get("text", text[start:end])), text[start:end]):
             start, end = (starts[turn] + utf16_places(turns[turn])(offset) for turn, offset in edges)
-    except (KeyError, ValueError, TypeError, IndexError, OverflowError):
+    except KeyError, ValueError, TypeError, IndexError, OverflowError:
         return {**span, "start": None}
     return {**span, "start": start, "end": end}
 

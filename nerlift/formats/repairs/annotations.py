@@ -24,7 +24,7 @@ def rank_of(annotation: Mapping[str, Any]) -> tuple[bool, float]:
             moment = datetime.fromisoformat(when)
             when = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         seconds = float(when or 0)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         seconds = 0.0
     return is_true(annotation.get("ground_truth")), seconds
 

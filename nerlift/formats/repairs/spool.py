@@ -4,15 +4,12 @@ import pickle
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from tempfile import SpooledTemporaryFile
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
 
 _BYTES_IN_MEMORY = 1 << 22
 _BATCH_SIZE = 20_000
 
 
-class Spool(Generic[Item]):
+class Spool[Item]:
     """Past a few megabytes the items go to a temporary file with no name, if `on_disk` allows it."""
 
     def __init__(self, items: Iterable[Item], size: Callable[[Item], int], on_disk: bool = True) -> None:

@@ -57,7 +57,7 @@ class TagReader:
         try:
             return [*map(self.known.__getitem__, cells)]
         except KeyError:
-            return [*map(self._read, cells, lines)]
+            return [*map(self._read, cells, lines, strict=False)]
 
     def _read(self, cell: Any, line: int) -> str:
         if cell not in self.known:
@@ -157,7 +157,7 @@ def _given_names(given: str | Path | Sequence[str], column: str | None) -> list[
         return [name.strip() for name in re.split(r"[,\r\n]+", text.strip())]
     try:
         found = tag_names_in(json.loads(text), column)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         found = None
     if not found:
         raise NerliftError(f"{given} holds no list of tag names. Give them as --tag-names O,B-PER,I-PER")

@@ -67,7 +67,7 @@ def _literal(reading: Reading, line: int, cell: str, or_text: bool) -> Any:
     for parse in (json.loads, _python_literal):
         try:
             value = parse(source)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             continue
         check_depth(reading, line, value)
         return mended(reading, line, value) if "\\u" in cell else value

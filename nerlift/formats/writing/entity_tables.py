@@ -4,7 +4,7 @@ import csv
 import datetime
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import batched
 from types import SimpleNamespace
 from typing import IO, Any
 
@@ -87,7 +87,7 @@ def write_parquet(records: Iterable[Sentence], stream: IO[Any]) -> None:
     )
     rows = iter(table)
     with parquet.ParquetWriter(getattr(stream, "buffer", stream), schema) as writer:
-        while batch := [*islice(rows, _ROWS_AT_ONCE)]:
+        for batch in batched(rows, _ROWS_AT_ONCE, strict=False):
             columns = [
                 [cell if cell is None else _text(cell) for cell in cells] if kind == pa.string() else cells
                 for kind, cells in zip(schema.types, zip(*batch, strict=True), strict=True)

@@ -26,7 +26,7 @@ def cached_vectors(
     folder = _entry("vectors", FORMAT, kind, origin, dim)
     try:
         vectors = load_vectors(folder, mapped=True)
-    except (NerliftError, FileNotFoundError):
+    except NerliftError, FileNotFoundError:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
             vectors = _load_or_build(folder, kind, name, build)

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain, islice, takewhile
+from itertools import batched, chain, islice, takewhile
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -203,7 +203,7 @@ def _read_text(file: VectorFile, blocks: Iterator[bytes]) -> None:
         widths = Counter(_trailing_numbers(_FIELD.findall(text)[1:]) for _, text in opening)
         file.set_width(opening[0][0], widths.most_common(1)[0][0])
     rows = (_split(file, line, text) for line, text in chain(opening, lines))
-    while batch := list(islice(rows, _BATCH)):
+    for batch in batched(rows, _BATCH, strict=False):
         numbers, words, values = zip(*batch, strict=True)
         try:
             table = _parse(values, file.width)

@@ -41,7 +41,7 @@ class PieceCutter:
         # Not the words that it remembers, which are the user's text.
         return type(self), self._arguments
 
-    def __deepcopy__(self, memo: object) -> "PieceCutter":
+    def __deepcopy__(self, memo: object) -> PieceCutter:
         return self
 
     @property

@@ -94,7 +94,7 @@ class WordVectors(ABC):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.name!r}, dim={self.dim})"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "WordVectors":
+    def __deepcopy__(self, memo: dict[int, Any]) -> WordVectors:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -221,14 +221,14 @@ def load_vectors(folder: str | PathLike[str], mapped: bool = False) -> WordVecto
         version, kind, name, fingerprint = (
             manifest[key] for key in ("format", "kind", "name", "fingerprint")
         )
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         raise _damaged(folder, f"{MANIFEST_FILE} cannot be read") from None
     if version != FORMAT:
         raise NerliftError(f"{folder / MANIFEST_FILE} has format {version!r}, not {FORMAT}. Upgrade nerlift.")
     try:
         file = ArrayFile(path := folder / TABLE_FILE, None if mapped else path.read_bytes())
         return _KINDS[kind](file, str(name), fingerprint)
-    except (NerliftError, OSError, MemoryError, ImportError):
+    except NerliftError, OSError, MemoryError, ImportError:
         raise
     except Exception as error:  # tokenizers raises a bare Exception
         raise _damaged(folder, f"{TABLE_FILE}: {error}") from None

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -19,13 +19,13 @@ from nerlift.text.sentence import Sentence
 
 log = logging.getLogger(__name__)
 
-Inputs: TypeAlias = dict[str, Any]
+type Inputs = dict[str, Any]
 """A batch as tensors. `lengths` counts each sentence's tokens, and stays on the CPU."""
 
-Front: TypeAlias = Callable[[Tensor, Tensor, Tensor | None], Tensor]
+type Front = Callable[[Tensor, Tensor, Tensor | None], Tensor]
 """What stands before the encoder: from `(rows, lengths, index)` to a new vector for each of `rows[index]`."""
 
-Vectors: TypeAlias = WordVectors | int
+type Vectors = WordVectors | int
 """Pretrained vectors, or the width of vectors to learn from the corpus."""
 
 

@@ -1,7 +1,7 @@
 """A user's own module as the base."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ from nerlift.nn.layers import evaluating, is_frozen
 from nerlift.nn.rows import unpad
 from nerlift.nn.text import Text
 
-CustomChoice: TypeAlias = nn.Module | Callable[[], nn.Module]
+type CustomChoice = nn.Module | Callable[[], nn.Module]
 """A module, or its class. It turns lists of words into states, as `[sentence, word, width]` with padding."""
 
 
@@ -46,7 +46,7 @@ class CustomBase(Base):
             layers.setdefault(f"base.{name.partition('.')[0]}", []).append(parameter)
         return layers or {"base": []}
 
-    def train(self, mode: bool = True) -> "CustomBase":
+    def train(self, mode: bool = True) -> CustomBase:
         return super().train(mode and not is_frozen(self))
 
     def read(self, text: Text) -> Mapping[str, Any]:

@@ -18,7 +18,7 @@ Combine = Callable[[Tensor, int], Tensor]
 class DenseMoves:
     table: Float[Tensor, "tag tag"]
 
-    def reversed(self) -> "DenseMoves":
+    def reversed(self) -> DenseMoves:
         return DenseMoves(self.table.T)
 
     def onward(
@@ -42,7 +42,7 @@ class SharedMoves:
     types: int
     direction: int = 1
 
-    def reversed(self) -> "SharedMoves":
+    def reversed(self) -> SharedMoves:
         return SharedMoves(self.table.T, self.types, -self.direction)
 
     def onward(self, scores: Tensor, combine: Combine) -> Tensor:

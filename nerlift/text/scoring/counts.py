@@ -108,7 +108,9 @@ class _Groups:
         for shard in self._shards.values():
             sums: dict[int, Counts] = {}
             for at in range(0, len(shard), 4):
-                sums[shard[at]] = Counts(*map(add, sums.get(shard[at], (0, 0, 0)), shard[at + 1 : at + 4]))
+                sums[shard[at]] = Counts(
+                    *map(add, sums.get(shard[at], (0, 0, 0)), shard[at + 1 : at + 4], strict=True)
+                )
             yield from sums.values()
 
 

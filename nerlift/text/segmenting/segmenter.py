@@ -73,7 +73,7 @@ class Segmenter:
     kept_markup: frozenset[str] = frozenset()
     normalises: bool = True
 
-    def fitted(self, train: Iterable[Sentence]) -> "Segmenter":
+    def fitted(self, train: Iterable[Sentence]) -> Segmenter:
         """Return the segmenter of a model that starts with this one, and trains on these sentences."""
         records = sample_to_fit([record for record in rejoined(train) if record.tokens])
         return Segmenter(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from math import isfinite
-from typing import Any, TypeAlias
+from typing import Any
 
 from torch import nn
 
@@ -10,8 +10,8 @@ from nerlift.errors import NerliftError
 from nerlift.nn.bases.base import Base
 from nerlift.recipe import Recipe
 
-Psi: TypeAlias = float | Mapping[str, float]
-Layers: TypeAlias = Mapping[str, nn.Module | Iterable[nn.Parameter]]
+type Psi = float | Mapping[str, float]
+type Layers = Mapping[str, nn.Module | Iterable[nn.Parameter]]
 
 
 def psi_by_layer(psi: Psi, layers: Iterable[str], unnamed: float = 1.0) -> dict[str, float]:

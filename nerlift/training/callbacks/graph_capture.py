@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from jaxtyping import Float
@@ -19,7 +19,7 @@ from nerlift.text.sentence import Sentence
 from nerlift.training.callbacks.buckets import Bucket, BucketLoss, bucket_size, labelled_arrays
 from nerlift.training.internals import detects_anomalies, has_hooks, own_tensors
 
-Work: TypeAlias = Callable[[], Tensor]
+type Work = Callable[[], Tensor]
 
 
 class GraphCapture(Callback):
@@ -99,7 +99,7 @@ class _KnownGradients(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, d_loss: Tensor) -> tuple[Tensor | None, ...]:
         gradients = (ctx.saved_tensors[0] * d_loss).split([shape.numel() for shape in ctx.shapes])
-        return None, *map(Tensor.view, gradients, ctx.shapes)
+        return None, *map(Tensor.view, gradients, ctx.shapes, strict=True)
 
 
 class CapturedLoss:

@@ -143,7 +143,10 @@ def raw_sentences(raw: Iterable[Any], segmenter: Segmenter) -> list[Sentence]:
         if (size := size + len(record)) > MOST_TOKENS:
             raise NerliftError(f"The raw text has more than {MOST_TOKENS:,} tokens. Give a part of it.")
         for piece in split_record(record, segmenter.breaks) if record.tokens else ():
-            tokens, offsets = map(intern, piece.tokens), map(shared.setdefault, piece.offsets, piece.offsets)
+            tokens, offsets = (
+                map(intern, piece.tokens),
+                map(shared.setdefault, piece.offsets, piece.offsets, strict=True),
+            )
             pieces.append(
                 Sentence(
                     [*tokens], (), piece.text, [*offsets], piece.columns, piece.document, is_raw=piece.is_raw

@@ -41,7 +41,7 @@ class _Matrix:
         self.start = self.at(*corner)
 
     def at(self, row: ir.Value, column: ir.Value) -> ir.Value:
-        offset = self.builder.add(*map(self.builder.mul, (row, column), self.strides))
+        offset = self.builder.add(*map(self.builder.mul, (row, column), self.strides, strict=True))
         start = self.builder.bitcast(self.start, cgutils.voidptr_t)
         return self.builder.bitcast(self.builder.gep(start, [offset]), self.start.type)
 
