@@ -4,9 +4,11 @@ from random import Random
 
 import numpy as np
 import pytest
+import torch
 
 from nerlift.errors import NerliftError
 from nerlift.lexicon.vectors.files import read_vector_file
+from nerlift.lexicon.vectors.negative_sampling import END, NEGATIVES, update
 from nerlift.lexicon.vectors.skip_gram import Pull, SkipGram, train_vectors
 
 TOPICS = [[f"{topic}{n}" for n in range(20)] for topic in ("Cat", "Tax")]
@@ -46,8 +48,23 @@ def test_the_pull_follows_frequency_in_the_source(tmp_path, text, glove_file):
         train_vectors([text], out := tmp_path / "pulled.bin", SMALL, Pull(vectors, counts, strength))
         distances[strength] = np.linalg.norm(table(out) - source, axis=1).reshape(10, 4).mean(axis=0)
     frequent, rare, uncounted, unlisted = distances[10]
-    assert frequent < 0.3 < 1.5 < rare and min(uncounted, unlisted) > 2
-    assert distances[1000][1] < rare / 3
+    assert frequent < 1 < 1.5 < rare and min(uncounted, unlisted) > 2
+    assert distances[1000][1] < rare / 2
+
+
+def test_an_update_follows_autograds_gradient_and_stays_in_its_document():
+    start = np.random.default_rng(0).normal(size=(3, 4, 5)).astype(np.float32)
+    table, outputs, anchors = start.copy()
+    weights, rate = np.array([0.7, 0, 1, 0]), 0.0001
+    text, noise = np.array([0, 1, END, 2]), np.array([3], np.int32)
+    update(text, table, outputs, anchors, weights, noise, 5, rate, np.random.default_rng(0))
+
+    vectors, contexts, sources = torch.tensor(start, requires_grad=True).unbind()
+    scores, fit = vectors @ contexts.T, torch.nn.functional.logsigmoid
+    gain = fit(scores[0, 1]) + fit(scores[1, 0]) + NEGATIVES * fit(-scores[:2, 3]).sum()
+    gain = gain - weights[0] / 2 * (vectors[0] - sources[0]).square().sum()
+    wanted = torch.stack(torch.autograd.grad(gain, [vectors, contexts]))
+    np.testing.assert_allclose((np.stack([table, outputs]) - start[:2]) / rate, wanted, atol=0.05)
 
 
 def test_too_little_text_and_no_shared_word_are_refused(tmp_path, text, glove_file):

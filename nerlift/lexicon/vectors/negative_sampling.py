@@ -46,6 +46,7 @@ def update(
                     outputs[other, i] += step * table[word, i]
             for i in range(width):
                 table[word, i] += change[i]
-            if pull := np.float32(rate * weights[word]):
+            pull = np.float32(rate * weights[word])
+            if pull > 0:
                 for i in range(width):
                     table[word, i] += pull * (anchors[word, i] - table[word, i])
