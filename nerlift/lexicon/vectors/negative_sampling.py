@@ -40,7 +40,7 @@ def update(
                 score = np.float32(0)
                 for i in range(width):
                     score += table[word, i] * outputs[other, i]
-                step = np.float32(rate * ((draw == 0) - 1 / (1 + np.exp(-max(score, -30)))))
+                step = np.float32(rate * ((draw == 0) - 1 / (1 + np.exp(np.minimum(-score, 30)))))
                 for i in range(width):
                     change[i] += step * outputs[other, i]
                     outputs[other, i] += step * table[word, i]
