@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from torch.nn.utils import rnn
 
@@ -42,6 +42,10 @@ def restore_threads():
 
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.integers(0, 210), st.integers(1, 270), st.integers(1, 140), st.booleans())
+# Large factors with rows a multiple of 512 bytes apart are copied in blocks, which need not be whole.
+@example(256, 401, 256, True)
+@example(199, 401, 256, False)
+@example(128, 401, 263, True)
 def test_matmul_equals_numpys_and_writes_nothing_outside(rows, depth, width, is_transposed):
     random = np.random.default_rng(0)
     left, right, bias = (random.normal(size=s).astype("f") for s in [(rows, depth), (depth, width), width])
@@ -50,6 +54,14 @@ def test_matmul_equals_numpys_and_writes_nothing_outside(rows, depth, width, is_
     expected = np.full_like(frame, 7)
     expected[1:-1, 1 : width + 1] = left.astype("d") @ right + bias
     np.testing.assert_allclose(frame, expected, atol=2e-4)
+
+
+def test_a_product_is_the_same_to_the_bit_wherever_its_factors_lie():
+    left, right = np.random.default_rng(0).normal(size=(2, 512, 512)).astype("f")
+    left, right = left.T[:203, :401], right[:401, :261]
+    matmul(left, right, apart := np.empty((203, 261), "f"))
+    matmul(left.copy(), right.copy(), together := np.empty_like(apart))
+    assert (apart == together).all()
 
 
 @pytest.mark.parametrize("backend", [cpu, plain])

@@ -15,14 +15,13 @@ from numba import prange
 from torch import Tensor
 
 from nerlift.jit import inner, jit
-from nerlift.nn.kernels.cpu.matmul import multiply, strided
+from nerlift.nn.kernels.cpu.matmul import LINE, multiply, scratch, strided
 from nerlift.nn.kernels.cpu.runtime import array, empty, launch
 from nerlift.nn.kernels.cpu.simd import LANES32, load, prefetch, sigmoid, splat, store, tanh
 
 GROUP = 36
 # Gradients are summed in this many separate totals at most, so that the threads make no difference to them.
 _MOST_TOTALS = 8
-_LINE = 16
 
 
 @inner
@@ -49,17 +48,8 @@ def _live(plan: Any, step: int) -> int:
 
 
 @inner
-def _scratch(rows: int, width: int) -> Any:
-    """Return rows that each start on a cache line, and so may be wider than asked."""
-    width += -width % _LINE
-    memory = np.empty(rows * width + _LINE, np.float32)
-    start = -np.int64(memory.ctypes.data) % 64 // 4
-    return memory[start : start + rows * width].reshape(rows, width)
-
-
-@inner
 def _zeros(rows: int, width: int) -> Any:
-    block = _scratch(rows, width)
+    block = scratch(rows, width)
     for row in range(rows):
         for column in range(block.shape[1]):
             block[row, column] = 0
@@ -77,12 +67,12 @@ def _forward_group(
     plan: Any, direction: int, inputs: Any, index: Any, weight: Any, final: bool, out: Any, kept: Any
 ) -> None:
     size = weight.shape[0]
-    tape = kept if len(kept) else _scratch(len(plan), 6 * size)
+    tape = kept if len(kept) else scratch(len(plan), 6 * size)
     gate_at, state_at, cell_at, hidden_at = direction * 4 * size, direction * size, 4 * size, 5 * size
     zero, one, zeros = splat(np.float32(0)), splat(np.float32(1)), _zeros(len(plan), 4 * size)
     whole_units, whole_gates = _whole(size), _whole(4 * size)
     # tanh(x) is 2 sigmoid(2x) - 1, so one loop serves all four gates.
-    slopes = _scratch(1, 4 * size)
+    slopes = scratch(1, 4 * size)
     for column in range(4 * size):
         slopes[0, column] = 1 + (2 * size <= column < 3 * size)
 
@@ -136,7 +126,7 @@ def _backward_group(
     below, d_weight = totals
     size, zero, one = weight.shape[1], splat(np.float32(0)), splat(np.float32(1))
     d_hidden, d_cell, zeros = _zeros(len(plan), size), _zeros(len(plan), size), _zeros(len(plan), size)
-    d_sums = _scratch(len(tape), 4 * size)
+    d_sums = scratch(len(tape), 4 * size)
     gate_at, state_at, cell_at, hidden_at = direction * 4 * size, direction * size, 4 * size, 5 * size
     whole_units, whole_gates = _whole(size), _whole(4 * size)
 
@@ -168,7 +158,7 @@ def _backward_group(
             place, row = _place(plan, member, step, direction), here + member
             earlier, target = row - live_before if step else -1, _target(plan, member, step, place, final)
             source = index[place] if len(index) else place
-            for column in range(0, 4 * size, _LINE):
+            for column in range(0, 4 * size, LINE):
                 prefetch(tape, earlier, column)
                 prefetch(below, source, gate_at + column)
             for unit in range(0, whole_units, LANES32):
@@ -290,7 +280,7 @@ def recur(
     out = empty(len(sizes) if final else len(rows), 2 * size)
     if final:
         out[:] = 0  # An empty sequence keeps the first state.
-    tapes = empty(2, len(rows) * record, 6 * size + -6 * size % _LINE)
+    tapes = empty(2, len(rows) * record, 6 * size + -6 * size % LINE)
     launch(
         _forward,
         len(rows) * weight.size,

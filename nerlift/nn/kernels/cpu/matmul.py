@@ -25,9 +25,13 @@ TILE_HEIGHTS = (6, 4, 2, 1)
 TILE_REGISTERS = 4 if simd.HAS_AVX512 else 2
 TILE_WIDTH = TILE_REGISTERS * simd.LANES32
 # Blocks of these sizes keep the right factor in the first-level cache and the left in the second.
-BLOCK_DEPTH, SLAB_DEPTH = 128, 384
+BLOCK_DEPTH, SLAB_DEPTH = 128 if simd.HAS_AVX512 else 192, 384
 BLOCK_HEIGHT = 192
 _CACHED_FLOATS = 100_000
+# Rows a multiple of this apart, as a transformer's are, compete for the same few places in a cache.
+# A block of them is first copied to where they lie together.
+_CLASHING_BYTES = 512
+LINE = 16
 REGISTER = simd.Vector(types.float32).llvm
 
 
@@ -74,12 +78,15 @@ def _emit_tile(
 
 @intrinsic
 def _tile(_: Any, left: Any, right: Any, initial: Any, out: Any, corner: Any, size: Any) -> Any:
-    """Compute one tile. `corner` and `size` are (row, column, depth); the height is in TILE_HEIGHTS."""
+    """Compute one tile, whose `size` is (height, width, depth), with a height from TILE_HEIGHTS.
+
+    `corner` has the row and column where it starts in `left`, in `right` and in `out`.
+    """
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        row, column, start = cgutils.unpack_tuple(builder, arguments[4])
+        places = cgutils.unpack_tuple(builder, arguments[4])
         height, width, depth = cgutils.unpack_tuple(builder, arguments[5])
-        corners = (row, start), (start, column), (row, column), (row, column)
+        corners = places[:2], places[2:4], places[4:], places[4:]
         matrices = [_Matrix(context, builder, signature.args[i], arguments[i], *corners[i]) for i in range(4)]
         whole, rest = builder.udiv(width, I64(simd.LANES32)), builder.urem(width, I64(simd.LANES32))
         registers = builder.add(whole, builder.zext(builder.icmp_signed(">", rest, I64(0)), I64))
@@ -112,33 +119,68 @@ def strided(_: Any, matrix: Any) -> Any:
 
 
 @inner
+def scratch(rows: int, width: int) -> Any:
+    """Return rows that each start on a cache line, and so may be wider than asked."""
+    width += -width % LINE
+    memory = np.empty(rows * width + LINE, np.float32)
+    start = -np.int64(memory.ctypes.data) % 64 // 4
+    return memory[start : start + rows * width].reshape(rows, width)
+
+
+@inner
 def _fetch(matrix: Any, first: int, column: int) -> None:
     """Ask for six rows of the next block. They lie too far apart for the processor to foresee them."""
     for row in range(first, first + 6):
-        for line in range(0, TILE_WIDTH, 16):
+        for line in range(0, TILE_WIDTH, LINE):
             simd.prefetch(matrix, row, column + line)
+
+
+@inner
+def _copy_panel(right: Any, start: int, column: int, deep: int, panel: Any) -> None:
+    count = right.shape[1] - column
+    for row in range(deep):
+        for at in range(0, TILE_WIDTH, simd.LANES32):
+            simd.store(panel, row, at, simd.LANES32, simd.load(right, start + row, column + at, count - at))
+
+
+@inner
+def _copy_slab(left: Any, top: int, front: int, slab: Any) -> None:
+    for column in range(min(SLAB_DEPTH, left.shape[1] - front)):
+        for row in range(min(BLOCK_HEIGHT, len(left) - top)):
+            slab[column, row] = left[top + row, front + column]
 
 
 @inner
 def multiply(left: Any, right: Any, initial: Any, out: Any, first: int, last: int) -> None:
     """Set rows `first:last` of `out` to `initial + left @ right`. Only `left` may have gaps in its rows."""
     depth, width = right.shape
+    is_large = depth * width > _CACHED_FLOATS
+    copies_left = is_large and left.strides[1] % _CLASHING_BYTES == 0
+    copies_right = is_large and right.strides[0] % _CLASHING_BYTES == 0
+    slab = scratch(SLAB_DEPTH * copies_left, BLOCK_HEIGHT + LINE)
+    panel = scratch(BLOCK_DEPTH * copies_right, TILE_WIDTH)
+    rows, columns = strided(slab.T) if copies_left else left, strided(panel) if copies_right else right
     for top in range(first, last, BLOCK_HEIGHT):
         bottom = min(top + BLOCK_HEIGHT, last)
         for front in range(0, depth, SLAB_DEPTH):
             back = min(front + SLAB_DEPTH, depth)
+            if copies_left:
+                _copy_slab(left, top, front, slab)
             for column in range(0, width, TILE_WIDTH):
                 for start in range(front, back, BLOCK_DEPTH):
                     so_far, deep = out if start else initial, min(BLOCK_DEPTH, back - start)
                     is_last = start + deep == back
                     coming, beside = (front, column + TILE_WIDTH) if is_last else (start + deep, column)
-                    row = top
+                    if copies_right:
+                        _copy_panel(right, start, column, deep, panel)
+                    row, in_right = top, (0, 0) if copies_right else (start, column)
                     while row < bottom:
                         height = 6 if bottom - row >= 6 else max((bottom - row) & ~1, 1)
-                        if depth * width > _CACHED_FLOATS:
+                        if is_large:
                             _fetch(right, coming + row - top, beside)
                         size = height, min(TILE_WIDTH, width - column), deep
-                        _tile(left, right, so_far, out, (row, column, start), size)
+                        in_left = (row - top, start - front) if copies_left else (row, start)
+                        _tile(rows, columns, so_far, out, in_left + in_right + (row, column), size)
                         row += height
 
 
