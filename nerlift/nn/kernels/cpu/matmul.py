@@ -136,18 +136,12 @@ def _fetch(matrix: Any, first: int, column: int) -> None:
 
 
 @inner
-def _copy_panel(right: Any, start: int, column: int, deep: int, panel: Any) -> None:
-    count = right.shape[1] - column
-    for row in range(deep):
-        for at in range(0, TILE_WIDTH, simd.LANES32):
-            simd.store(panel, row, at, simd.LANES32, simd.load(right, start + row, column + at, count - at))
-
-
-@inner
-def _copy_slab(left: Any, top: int, front: int, slab: Any) -> None:
-    for column in range(min(SLAB_DEPTH, left.shape[1] - front)):
-        for row in range(min(BLOCK_HEIGHT, len(left) - top)):
-            slab[column, row] = left[top + row, front + column]
+def _copy_block(matrix: Any, top: int, column: int, block: Any) -> None:
+    """Fill `block` from that corner of `matrix`, as far as the matrix reaches."""
+    count = matrix.shape[1] - column
+    for row in range(min(len(block), len(matrix) - top)):
+        for at in range(0, block.shape[1], simd.LANES32):
+            simd.store(block, row, at, simd.LANES32, simd.load(matrix, top + row, column + at, count - at))
 
 
 @inner
@@ -155,24 +149,23 @@ def multiply(left: Any, right: Any, initial: Any, out: Any, first: int, last: in
     """Set rows `first:last` of `out` to `initial + left @ right`. Only `left` may have gaps in its rows."""
     depth, width = right.shape
     is_large = depth * width > _CACHED_FLOATS
-    copies_left = is_large and left.strides[1] % _CLASHING_BYTES == 0
+    copies_left = is_large and left.strides[0] == left.itemsize and left.strides[1] % _CLASHING_BYTES == 0
     copies_right = is_large and right.strides[0] % _CLASHING_BYTES == 0
-    slab = scratch(SLAB_DEPTH * copies_left, BLOCK_HEIGHT + LINE)
-    panel = scratch(BLOCK_DEPTH * copies_right, TILE_WIDTH)
-    rows, columns = strided(slab.T) if copies_left else left, strided(panel) if copies_right else right
+    rows = strided(scratch(SLAB_DEPTH, BLOCK_HEIGHT + LINE).T)[:BLOCK_HEIGHT] if copies_left else left
+    columns = strided(scratch(BLOCK_DEPTH, TILE_WIDTH)) if copies_right else right
     for top in range(first, last, BLOCK_HEIGHT):
         bottom = min(top + BLOCK_HEIGHT, last)
         for front in range(0, depth, SLAB_DEPTH):
             back = min(front + SLAB_DEPTH, depth)
             if copies_left:
-                _copy_slab(left, top, front, slab)
+                _copy_block(left.T, front, top, rows.T)
             for column in range(0, width, TILE_WIDTH):
                 for start in range(front, back, BLOCK_DEPTH):
                     so_far, deep = out if start else initial, min(BLOCK_DEPTH, back - start)
                     is_last = start + deep == back
                     coming, beside = (front, column + TILE_WIDTH) if is_last else (start + deep, column)
                     if copies_right:
-                        _copy_panel(right, start, column, deep, panel)
+                        _copy_block(right, start, column, columns)
                     row, in_right = top, (0, 0) if copies_right else (start, column)
                     while row < bottom:
                         height = 6 if bottom - row >= 6 else max((bottom - row) & ~1, 1)
