@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from nerlift.nn import kernels
+from nerlift.nn.bases.transformer.bert_layers import Dense
 from nerlift.nn.kernels import cpu
 from nerlift.nn.kernels.cpu import free_cores, runtime, simd
 from nerlift.nn.layers import BiLSTM
@@ -20,6 +21,27 @@ def test_without_avx2_the_products_are_torchs_and_on_arm_the_recurrence_too(is_x
         monkeypatch.delattr(cpu, name)
     assert kernels.backend(rows) is cpu
     torch.testing.assert_close(lstm.over_rows(rows, lengths), wanted)
+
+
+@pytest.mark.parametrize(
+    ("is_zen", "training", "learns", "is_own"),
+    [
+        (False, True, True, False),
+        (False, False, True, True),
+        (False, True, False, True),
+        (True, True, True, True),
+    ],
+)
+def test_a_transformer_takes_torchs_product_only_to_learn_off_amd(
+    is_zen, training, learns, is_own, monkeypatch
+):
+    torch.manual_seed(0)
+    layer, rows, calls, own = Dense(6, 5), torch.randn(7, 6), [], cpu.linear
+    monkeypatch.setattr(simd, "IS_ZEN", is_zen)
+    monkeypatch.setattr(cpu, "linear", lambda *given: calls.append(given) or own(*given))
+    found = layer.train(training).requires_grad_(learns)(rows)
+    torch.testing.assert_close(found, rows @ layer.weight + layer.bias)
+    assert bool(calls) == is_own
 
 
 def test_threads_are_given_up_on_a_busy_machine_and_taken_again_later(monkeypatch):

@@ -13,6 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from nerlift.nn import kernels
 from nerlift.nn.bases.transformer.piece_windows import Padding, padding
+from nerlift.nn.kernels.cpu import simd
 from nerlift.nn.kernels.plain import send
 from nerlift.nn.layers import Linear, is_frozen
 
@@ -22,10 +23,14 @@ _ROWS_AT_ONCE, _PIECES_AT_ONCE = 48, 8
 
 
 class Dense(Linear):
-    """Under mixed precision it takes torch's product, which a CPU with bfloat16 runs twice as fast."""
+    """It takes torch's product where that is faster: in mixed precision, and to learn on any CPU but AMD's.
+
+    Tagging and frozen layers keep nerlift's in float32, whose result does not depend on the batch.
+    """
 
     def forward(self, *parts: Tensor) -> Tensor:
-        if torch.is_autocast_enabled(self.weight.device.type):
+        learns_on_cpu = self.training and self.weight.requires_grad and self.weight.is_cpu
+        if torch.is_autocast_enabled(self.weight.device.type) or (learns_on_cpu and not simd.IS_ZEN):
             return torch.addmm(self.bias, parts[0], self.weight)
         return super().forward(*parts)
 

@@ -17,7 +17,9 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from nerlift.jit import intrinsic
 
-_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+_, _NAME, _FEATURE_LIST = cpu_target.target_context.codegen().magic_tuple()
+_FEATURES = _FEATURE_LIST.split(",")
+IS_ZEN = _NAME.startswith("znver")
 HAS_AVX512, HAS_BFLOAT16 = "+avx512f" in _FEATURES, "+avx512bf16" in _FEATURES
 HAS_AVX2 = "+avx2" in _FEATURES and "+fma" in _FEATURES
 IS_X86 = platform.machine().lower() in ("x86_64", "amd64")
